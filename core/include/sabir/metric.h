@@ -1,0 +1,46 @@
+// Results. A metric accumulates in `forward` and makes these calls in `finish`. The core copies all
+// that it is given, and the report shows it without knowing the game.
+#pragma once
+
+#include <sabir/node.h>
+
+#include <stdio.h>
+
+// Logged as EVALUATION/name. A name with a slash of its own ("accuracy/colour") is a detail: it is in the
+// run folder and the report, but not on the terminal.
+SB_API void sb_result(sb_node *node, const char *name, double value);
+SB_API void sb_undefined(sb_node *node, const char *name, const char *reason);
+
+// Whether this is the evaluation that ends its stage. Figures and files are kept only from that one.
+SB_API bool sb_is_final(const sb_node *node);
+
+// A file of the run folder, to write to and leave open; NULL unless the evaluation is final.
+SB_API FILE *sb_result_file(sb_node *node, const char *name);
+
+typedef struct {
+    const char *title;
+    int rows, columns;
+    const char *const *cells; // [1 + rows, columns]: the headings come first
+    int terminal_rows;        // how many rows the terminal shows when the run ends
+} sb_table;
+
+SB_API void sb_show_table(sb_node *node, const sb_table *table);
+
+// Counts or shares, drawn as a shaded grid.
+typedef struct {
+    const char *title, *row_title, *column_title;
+    int rows, columns;
+    const char *const *row_names, *const *column_names;
+    const double *values; // [rows, columns]
+} sb_heatmap;
+
+SB_API void sb_show_heatmap(sb_node *node, const sb_heatmap *heatmap);
+
+typedef struct {
+    const uint8_t *pixels; // [height, width, channels], with 1 to 4 channels
+    int height, width, channels;
+    const char *group; // neighbours with the same group are shown together under it
+    const char *caption;
+} sb_picture;
+
+SB_API void sb_show_gallery(sb_node *node, const char *title, const sb_picture *pictures, int count);

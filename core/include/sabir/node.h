@@ -1,0 +1,94 @@
+// What a plugin asks of the core about its own node. Ports are numbered as in the plugin's tables.
+#pragma once
+
+#include <sabir/message.h>
+#include <sabir/nn.h>
+
+typedef struct sb_node sb_node;
+
+// ---- At any time
+
+SB_API const char *sb_node_name(const sb_node *node);
+SB_API sb_arena *sb_node_arena(sb_node *node); // lives as long as the node's state
+
+// How many wires an input has: 0 or 1, or any number with SB_MANY.
+SB_API int sb_wires(const sb_node *node, int input);
+
+// Whether anything reads an output. One that nothing reads need not be sent.
+SB_API bool sb_is_read(const sb_node *node, int output);
+
+// In setup, an environment's actions and wires from the previous tick have no type yet: use sb_expect.
+SB_API const sb_type *sb_input_type(const sb_node *node, int input);
+SB_API const sb_type *sb_nth_input_type(const sb_node *node, int input, int wire);
+
+// Refuses the recipe (exit status 2), pointing at the line of an option or an input, or with NULL of the
+// node.
+SB_API _Noreturn void sb_reject(const sb_node *node, const char *key, const char *format, ...) SB_PRINTF(3);
+
+// ---- In setup
+
+SB_API sb_scope *sb_node_scope(sb_node *node);
+
+// Every output that is read needs a type.
+SB_API void sb_set_type(sb_node *node, int output, sb_type type);
+
+// Requires an input to have this type. The core checks it when all nodes are set up.
+SB_API void sb_expect(sb_node *node, int input, sb_type type);
+
+// The type that an environment expects of this output, or NULL: how a policy learns the action space.
+SB_API const sb_type *sb_expected_type(const sb_node *node, int output);
+
+// An environment's batch: `rows` episodes at once, each of `ticks` ticks.
+SB_API void sb_set_episodes(sb_node *node, int rows, int ticks);
+
+// Notes that the run depends on this file, so that its hash is recorded.
+SB_API void sb_depends_on(sb_node *node, const char *path);
+
+// ---- While running
+
+// NULL if the input is unwired. If one input has several samples for each episode, the core repeats the
+// rows of the others to match. On an episode's first tick, a wire from the previous tick holds zeros.
+SB_API const sb_message *sb_input(sb_node *node, int input);
+SB_API const sb_message *sb_nth_input(sb_node *node, int input, int wire);
+
+// What an input held on an earlier tick of these episodes; NULL if nothing was sent.
+SB_API const sb_message *sb_input_at(sb_node *node, int input, int tick);
+
+// What this node sent on the previous tick: recurrent memory. NULL on the first.
+SB_API const sb_message *sb_previous_output(sb_node *node, int output);
+
+// The tensors are checked against the output's type. A loss term need not send on every tick.
+SB_API void sb_send(sb_node *node, int output, sb_tensor *value);
+SB_API void sb_send_message(sb_node *node, int output, sb_message message);
+
+SB_API int sb_tick(const sb_node *node); // from 0
+SB_API bool sb_is_last_tick(const sb_node *node);
+
+// Whether a learner trains this node now. If not, use no dropout and fixed batch statistics.
+SB_API bool sb_is_training(const sb_node *node);
+
+// A new stream on every call, keyed by the seed, the node's name, the stage, the evaluation, the step,
+// the tick and the number of the call.
+SB_API sb_random sb_node_random(sb_node *node);
+
+// Adds to the mean that is logged as `name` for this stretch of training, or this evaluation.
+SB_API void sb_log_mean(sb_node *node, const char *name, double sum, double count);
+
+// ---- Choosing. The learner that trains the node decides what these do; a node that nobody trains takes
+// the likeliest value or draws one, as its `act` key says.
+
+typedef struct {
+    sb_tensor *ids;       // I32 [rows]
+    sb_tensor *log_probs; // [rows, n]
+    sb_tensor *relaxed;   // [rows, n]: a differentiable one-hot form, or NULL
+} sb_choice;
+
+// `logits` is [rows, n]. Rows where `live` (U8 [rows], or NULL for all) is 0 earn no credit or blame.
+SB_API sb_choice sb_sample(sb_node *node, sb_tensor *logits, sb_tensor *live);
+
+// `mean` is [rows, n]; `log_deviation` has that shape or is [n].
+SB_API sb_tensor *sb_sample_gaussian(sb_node *node, sb_tensor *mean, sb_tensor *log_deviation);
+
+// Repeats each row once for each sample that the learner wants. Call it before the first sb_sample, after
+// all work that the samples can share.
+SB_API sb_tensor *sb_repeat_for_samples(sb_node *node, sb_tensor *x);

@@ -1,0 +1,31 @@
+// A data source: numbered items, each with a meaning, and views of them on demand. Any source feeds any game.
+#pragma once
+
+#include <sabir/message.h>
+#include <sabir/random.h>
+
+typedef struct sb_source {
+    sb_type view;    // an image, reals or a choice
+    sb_type meaning; // a choice, with a field for each attribute
+
+    int items;             // of all splits
+    const int *attributes; // [items, fields]
+    int chosen_count;
+    const int *chosen; // the items of the split that the recipe asks for
+
+    // Equal for two sources only if they hold out the same items; 0 if nothing is held out.
+    uint64_t split_id;
+
+    // Writes a view of `item` to `out`; it is called from several threads at once. Those who look at the same
+    // showing of an item get the same `showing` stream and their own `viewer` number, and the source decides
+    // how far their views differ.
+    void (*render)(const struct sb_source *source, int item, sb_random showing, int viewer, void *out);
+    const void *context;
+} sb_source;
+
+// [count, ...view], rendered in parallel. Row i shows items[i], with the stream sb_fork(random, showings[i]).
+SB_API sb_tensor *sb_views(const sb_source *source, const int *items, const int *showings, int count,
+                           sb_random random, int viewer);
+
+// I32 [count, fields]
+SB_API sb_tensor *sb_meanings(const sb_source *source, const int *items, int count);

@@ -1,0 +1,23 @@
+# Each AREA/test_NAME.c is one cmocka program, named AREA_NAME. It is linked with the other .c files of its folder.
+include_directories(. ${PROJECT_SOURCE_DIR}/core)
+link_libraries(m PkgConfig::CMOCKA PkgConfig::GLIB PkgConfig::JANSSON)
+
+function(add_tests area)
+  file(GLOB programs CONFIGURE_DEPENDS ${area}/test_*.c)
+  file(GLOB support CONFIGURE_DEPENDS ${area}/*.c)
+  list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
+  if(support)
+    add_library(${area}_support STATIC ${support})
+    target_link_libraries(${area}_support PUBLIC ${ARGN})
+    set(ARGN ${area}_support)
+  endif()
+  foreach(program ${programs})
+    string(REGEX REPLACE ".*/test_(.*)\\.c" "${area}_\\1" name ${program})
+    add_executable(test_${name} ${program})
+    target_link_libraries(test_${name} PRIVATE ${ARGN})
+    add_test(NAME ${name} COMMAND test_${name})
+  endforeach()
+endfunction()
+
+add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+add_tests(tensor sabir_nn)
