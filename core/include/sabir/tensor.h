@@ -34,8 +34,9 @@ typedef struct sb_tensor {
     bool tracked; // a parameter in training, or computed from one: ops on it are recorded
     struct {      // the tape's own; see sb_grad
         float *grad;
-        struct sb_tensor *base;
-        uint32_t flags;
+        struct sb_tensor *base; // of a view that shares its gradient
+        uint64_t pass;          // the last backward pass that wanted the gradient
+        uint64_t era;           // if it was a leaf of that pass, the life of the tape that holds the gradient
     } tape;
 } sb_tensor;
 

@@ -42,3 +42,87 @@ INLINE void store(float *to, vfloat v) {
 INLINE vfloat blend(vint mask, vfloat yes, vfloat no) {
     return (vfloat)((mask & (vint)yes) | (~mask & (vint)no));
 }
+
+// Both give b if either is NaN.
+INLINE vfloat vmax(vfloat a, vfloat b) {
+#if defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(a, b);
+#else
+    return blend(a > b, a, b);
+#endif
+}
+
+INLINE vfloat vmin(vfloat a, vfloat b) {
+#if defined(__AVX512F__)
+    return _mm512_min_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_min_ps(a, b);
+#else
+    return blend(a < b, a, b);
+#endif
+}
+
+// 0, 1, 2, ...
+INLINE vint lane_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    vint v;
+    memcpy(&v, numbers, sizeof v);
+    return v;
+}
+
+// The first `count` lanes, and zeros. `count` is at least 0, and may exceed LANES.
+INLINE vfloat load_part(const float *from, int count) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps(count >= LANES ? 0xffff : (1U << count) - 1, from);
+#else
+    if (count >= LANES)
+        return load(from);
+#if defined(__AVX2__)
+    return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < count));
+#else
+    return (vfloat){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+#endif
+#endif
+}
+
+INLINE void store_part(float *to, vfloat v, int count) {
+    if (count >= LANES) {
+        store(to, v);
+        return;
+    }
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_ps(to, (1U << count) - 1, v);
+#else
+    for (int lane = 0; lane < count; lane++)
+        to[lane] = v[lane];
+#endif
+}
+
+// Every lane combined by `with`, as a tree.
+INLINE float fold_lanes(vfloat v, vfloat with(vfloat, vfloat)) {
+#if defined(__AVX512F__)
+    v = with(v, __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7));
+    v = with(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3, 12, 13, 14, 15, 8, 9, 10, 11));
+    v = with(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13));
+#elif defined(__AVX2__)
+    v = with(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3));
+    v = with(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5));
+#else
+    v = with(v, __builtin_shufflevector(v, v, 2, 3, 0, 1));
+#endif
+    return with(v, splat(v[1]))[0];
+}
+
+INLINE vfloat vadd(vfloat a, vfloat b) {
+    return a + b;
+}
+
+INLINE float sum_lanes(vfloat v) {
+    return fold_lanes(v, vadd);
+}
+
+INLINE float max_lanes(vfloat v) {
+    return fold_lanes(v, vmax);
+}
