@@ -27,5 +27,7 @@ SB_API void sb_fill_uniform(sb_random *random, float *out, size_t count, float l
 SB_API void sb_fill_normal(sb_random *random, float *out, size_t count, float deviation);
 SB_API void sb_fill_gumbel(sb_random *random, float *out, size_t count);
 
+#define SB_MAX_PIXEL_NOISE 4096 // the largest deviation
+
 // Adds independent N(0, deviation) noise to each byte, rounded and clamped to [0, 255].
 SB_API void sb_add_pixel_noise(sb_random *random, uint8_t *pixels, size_t count, float deviation);

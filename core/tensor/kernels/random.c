@@ -1,0 +1,115 @@
+#include "tensor/kernels/random.h"
+
+#include "tensor/kernels/math.h"
+#include "tensor/kernels/random_words.h"
+
+enum { BLOCK = 16 }; // the widest vector, so that values land in the same places on each instruction set
+
+typedef int16_t vshort __attribute__((vector_size(4 * LANES)));
+typedef uint16_t vushort __attribute__((vector_size(4 * LANES)));
+
+typedef struct {
+    vfloat x, y;
+} vpoint;
+
+INLINE vfloat square_root(vfloat x) {
+    vfloat root;
+    for (int lane = 0; lane < LANES; lane++)
+        root[lane] = __builtin_sqrtf(x[lane]);
+    return root;
+}
+
+// Stores the lanes that fall below out[count].
+INLINE void store_within(float *out, size_t at, size_t count, vfloat v) {
+    if (at + LANES <= count)
+        store(out + at, v);
+    else if (at < count)
+        store_part(out + at, v, (int)(count - at));
+}
+
+// The point at `radius` and an angle of `quarter_turns`, from -1 to 1, mirrored if the top bit of `mirror` is
+// set.
+INLINE vpoint on_circle(vfloat radius, vfloat quarter_turns, vuint mirror) {
+    vfloat t = quarter_turns * quarter_turns;
+    vfloat cosine = 0.999993296F + t * (-1.2334845F + t * (0.252580195F - t * 0.0190956834F));
+    vfloat sine =
+        quarter_turns * (1.57079101F + t * (-0.645892839F + t * (0.0794343166F - t * 0.00433307454F)));
+    radius = (vfloat)((vuint)radius ^ (mirror & 0x80000000U));
+    return (vpoint){radius * cosine, radius * sine};
+}
+
+static void fill_uniform(uint64_t key, float *out, size_t count, float low, float high) {
+    word_stream words = words_from(key, 0);
+    for (size_t i = 0; i < count; i += LANES)
+        store_within(out, i, count, low + (high - low) * next_uniforms(&words));
+}
+
+static void fill_gumbel(uint64_t key, float *out, size_t count) {
+    word_stream words = words_from(key, 0);
+    for (size_t i = 0; i < count; i += LANES)
+        store_within(out, i, count, -vlog_normal(-vlog_normal(next_uniforms(&words))));
+}
+
+// Box and Muller's method: each point gives a value to each of two blocks.
+static void fill_normal(uint64_t key, float *out, size_t count, float deviation) {
+    word_stream radii = words_from(key, 0), angles = words_from(key, LONGEST_DRAW);
+    for (size_t block = 0; block < count; block += (size_t)2 * BLOCK)
+        for (size_t i = block; i < block + BLOCK; i += LANES) {
+            vfloat radius = deviation * square_root(-2 * vlog_normal(next_uniforms(&radii)));
+            vuint angle = next_words(&angles);
+            vpoint point =
+                on_circle(radius, __builtin_convertvector((vint)(angle << 1), vfloat) * 0x1p-31F, angle);
+            store_within(out, i, count, point.x);
+            store_within(out, i + BLOCK, count, point.y);
+        }
+}
+
+// -log2(odd / 2^20), to four digits, which is more than a byte can show.
+INLINE vfloat coarse_surprise(vint odd) {
+    const int32_t root_half = 0x3f3504f3;
+    vint bits = (vint) __builtin_convertvector(odd, vfloat) - (root_half + (20 << 23));
+    vfloat f = (vfloat)((bits & 0x7fffff) + root_half) - 1;
+    vfloat slope =
+        -1.44265584F + f * (0.720462412F + f * (-0.484648217F + f * (0.392463858F - f * 0.261176334F)));
+    return f * slope - __builtin_convertvector(bits >> 23, vfloat);
+}
+
+// Two rounded normal values from each word: 19 bits of radius, which reaches 5.3 deviations, and 13 of angle.
+INLINE vshort noise_pairs(vuint word, float scale) {
+    vfloat radius = scale * square_root(coarse_surprise((vint)((word & 0xfffff) | 1)));
+    vfloat angle = __builtin_convertvector((vint)word, vfloat) * 0x1p-31F;
+    vpoint point = on_circle(radius, angle, word << 31);
+    const float rounder = 0x1.8p23F; // adding it leaves the nearest integer in the low bits
+    return (vshort)(((vuint)(point.x + rounder) & 0xffff) | (vuint)(point.y + rounder) << 16);
+}
+
+INLINE vushort clamp_to_byte(vshort x) {
+    vshort clamped;
+    for (int i = 0; i < 2 * LANES; i++) {
+        int16_t positive = SB_MAX(x[i], 0);
+        clamped[i] = SB_MIN(positive, 255);
+    }
+    return (vushort)clamped;
+}
+
+INLINE void add_noise_to_vector(uint8_t *pixels, size_t count, word_stream words[2], float scale) {
+    vushort pairs = {0};
+    memcpy(&pairs, pixels, count);
+    vushort even = clamp_to_byte((vshort)(pairs & 255) + noise_pairs(next_words(&words[0]), scale));
+    vushort odd = clamp_to_byte((vshort)(pairs >> 8) + noise_pairs(next_words(&words[1]), scale));
+    pairs = even | odd << 8;
+    memcpy(pixels, &pairs, count);
+}
+
+static void add_pixel_noise(uint64_t key, uint8_t *pixels, size_t count, float deviation) {
+    word_stream words[2] = {words_from(key, 0), words_from(key, LONGEST_DRAW)};
+    float scale = deviation * 1.17741002F; // sqrt(2 ln 2)
+    size_t i = 0;
+    for (; i + sizeof(vushort) <= count; i += sizeof(vushort))
+        add_noise_to_vector(pixels + i, sizeof(vushort), words, scale);
+    if (i < count)
+        add_noise_to_vector(pixels + i, count - i, words, scale);
+}
+
+const random_kernel_table SB_FOR_ISA(random_kernels) = {fill_uniform, fill_normal, fill_gumbel,
+                                                        add_pixel_noise};
