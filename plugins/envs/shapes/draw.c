@@ -48,7 +48,7 @@ static point turn_of(float degrees) {
 }
 
 // Writes the corners in order, the first again at the end, and returns the number of edges.
-static int place_corners(const shape *figure, point *corners) {
+static int place_corners(const placed_shape *figure, point *corners) {
     const outline *unit = &outlines[figure->kind];
     point turn = turn_of((float)figure->degrees), step = turn_of(360.0f / (float)unit->sectors);
     int count = 0;
@@ -80,13 +80,13 @@ static void fill_polygon_row(const canvas *image, int y, const point *corners, i
         fill_run(image, y, crossings[i], crossings[i + 1]);
 }
 
-static void fill_circle_row(const canvas *image, int y, const shape *circle) {
+static void fill_circle_row(const canvas *image, int y, const placed_shape *circle) {
     float rise = (float)y + 0.5f - circle->y;
     float half = sqrtf(SB_MAX(circle->radius * circle->radius - rise * rise, 0));
     fill_run(image, y, circle->x - half, circle->x + half);
 }
 
-void draw_shape(const canvas *image, const shape *figure) {
+void draw_shape(const canvas *image, const placed_shape *figure) {
     int bottom = pixel_from(image, figure->y - figure->radius);
     int top = pixel_from(image, figure->y + figure->radius);
     if (figure->kind == CIRCLE) {

@@ -10,7 +10,7 @@ typedef struct {
     shape_kind kind;
     float x, y, radius;
     int degrees; // anticlockwise from upright
-} shape;
+} placed_shape;
 
 typedef struct {
     uint8_t *pixels; // [side, side, channels], the top row first
@@ -18,4 +18,4 @@ typedef struct {
 } canvas;
 
 // Whitens the pixels whose centres lie inside the shape.
-void draw_shape(const canvas *image, const shape *figure);
+void draw_shape(const canvas *image, const placed_shape *figure);

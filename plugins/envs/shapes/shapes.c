@@ -67,7 +67,7 @@ static float pick(sb_random *random, range from) {
 }
 
 // Places the two centres on one axis, anywhere that keeps both enclosing circles inside the image.
-static void place(const state *s, sb_random *random, int direction, const shape pair[2], float *first,
+static void place(const state *s, sb_random *random, int direction, const placed_shape pair[2], float *first,
                   float *second) {
     float offset = direction ? (float)direction * pick(random, s->far) : pick(random, s->near);
     float before = fmaxf(pair[0].radius, pair[1].radius - offset);
@@ -76,7 +76,7 @@ static void place(const state *s, sb_random *random, int direction, const shape 
     *second = *first + offset;
 }
 
-static void lay_out(const state *s, const int *meaning, sb_random *random, shape pair[2]) {
+static void lay_out(const state *s, const int *meaning, sb_random *random, placed_shape pair[2]) {
     for (int i = 0; i < 2; i++) {
         pair[i].kind = s->shapes.items[meaning[FIRST + i]];
         pair[i].radius = pick(random, s->size) / 2;
@@ -92,7 +92,7 @@ static void render(const sb_source *source, int item, sb_random showing, int vie
     bool own_layout = s->dataset == RANDOM, own_noise = own_layout || s->separate_noise;
     sb_random layout = sb_fork(sb_fork(showing, 0), own_layout ? viewer : 0);
     sb_random noise = sb_fork(sb_fork(showing, 1), own_noise ? viewer : 0);
-    shape pair[2];
+    placed_shape pair[2];
     lay_out(s, s->attributes[item], s->dataset == FIXED ? NULL : &layout, pair);
 
     canvas image = {out, s->side, s->channels};
