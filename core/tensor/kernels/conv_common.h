@@ -1,0 +1,86 @@
+// What the forward and backward passes of a convolution share.
+#pragma once
+
+#include "tensor/kernels/conv.h"
+#include "tensor/kernels/vector.h"
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+// The fewest pieces, of sizes that differ by one at most, the longer ones first.
+typedef struct {
+    int size, longer_until;
+} even_cuts;
+
+INLINE even_cuts cut_evenly(int count, int longest) {
+    int pieces = (count + longest - 1) / longest, size = count / pieces;
+    return (even_cuts){size, count % pieces * (size + 1)};
+}
+
+INLINE int piece_at(even_cuts cuts, int start) {
+    return cuts.size + (start < cuts.longer_until);
+}
+
+// Lays out a workspace: returns where `count` more floats start, on a cache line of their own.
+INLINE size_t reserve(size_t *used, size_t count) {
+    size_t start = *used;
+    *used += (count + 15) / 16 * 16;
+    return start;
+}
+
+// Pixels stay whole numbers, and the weights are scaled instead.
+INLINE float input_scale(const conv_layer *layer) {
+    return layer->reads_bytes ? 1.F / 255 : 1;
+}
+
+INLINE vfloat load_bytes(const uint8_t *from) {
+#if defined(__AVX512F__)
+    vint whole = (vint)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+#elif defined(__AVX2__)
+    vint whole = (vint)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#else
+    typedef uint8_t vbyte __attribute__((vector_size(16)));
+    typedef uint16_t vhalf __attribute__((vector_size(16)));
+    uint32_t four;
+    memcpy(&four, from, sizeof four);
+    vhalf halves = (vhalf)__builtin_shufflevector((vbyte)(vuint){four}, (vbyte){0}, 0, 16, 1, 17, 2, 18, 3,
+                                                  19, 4, 20, 5, 21, 6, 22, 7, 23);
+    vint whole = (vint)__builtin_shufflevector(halves, (vhalf){0}, 0, 8, 1, 9, 2, 10, 3, 11);
+#endif
+    return __builtin_convertvector(whole, vfloat);
+}
+
+// The first `count` values from row[at] on, and zeros. `count` is from 1 to LANES.
+INLINE vfloat load_input(const void *row, bool bytes, int at, int count) {
+    if (!bytes)
+        return load_part((const float *)row + at, count);
+    if (count == LANES)
+        return load_bytes((const uint8_t *)row + at);
+    uint8_t some[LANES] = {0};
+    memcpy(some, (const uint8_t *)row + at, count);
+    return load_bytes(some);
+}
+
+// Row y of a layer's input, or NULL if it is padding.
+INLINE const void *input_row(const conv_layer *layer, const void *input, int64_t y) {
+    size_t row_size = (size_t)layer->in.width * layer->in.channels * (layer->reads_bytes ? 1 : sizeof(float));
+    return y >= 0 && y < layer->in.height ? (const char *)input + y * row_size : NULL;
+}
+
+typedef uint16_t vwinner __attribute__((vector_size(2 * LANES)));
+
+INLINE void store_winners(uint16_t *to, vint winners) {
+    vwinner narrow = __builtin_convertvector(winners, vwinner);
+    memcpy(to, &narrow, sizeof narrow);
+}
+
+INLINE vint load_winners(const uint16_t *from) {
+    vwinner narrow;
+    memcpy(&narrow, from, sizeof narrow);
+#if defined(__AVX512F__)
+    return (vint)_mm512_cvtepu16_epi32((__m256i)narrow);
+#elif defined(__AVX2__)
+    return (vint)_mm256_cvtepu16_epi32((__m128i)narrow);
+#else
+    return __builtin_convertvector(narrow, vint);
+#endif
+}
