@@ -1,0 +1,11 @@
+// The larger parts of the page, as HTML. Each appends nothing if it has nothing to show.
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+// Of sb_read_series.
+void sb_append_curves(GString *page, const GPtrArray *series);
+
+// Of sb_read_figures.
+void sb_append_figures(GString *page, const json_t *figures);
