@@ -7,30 +7,33 @@
 
 #include <string.h>
 
-enum { WORD_BITS = 16, VECTOR_LANES = 8, VECTORS = 4, LANES = VECTORS * VECTOR_LANES };
+// The loops over lanes are written for the compiler to vectorise, once for each instruction set.
+#ifdef __x86_64__
+#define FOR_EACH_ISA __attribute__((target_clones("avx2", "default")))
+#else
+#define FOR_EACH_ISA
+#endif
+#define INLINE __attribute__((always_inline)) static inline
+
+enum { WORD_BITS = 16, LANES = 64 };
 enum { COPIES = 4 }; // of the table, so that neighbouring lanes need not wait for one counter
 
-typedef uint16_t vector __attribute__((vector_size(2 * VECTOR_LANES)));
-
-typedef union {
-    vector part[VECTORS];
-    uint16_t lane[LANES];
-} lanes;
+typedef uint16_t lanes[LANES];
 
 // In the table of prefix distances, the cells that are one more, or one less, than their neighbour.
 typedef struct {
-    vector plus, minus;
+    lanes plus, minus;
 } deltas;
 
 // One thread's block and counts.
 typedef struct {
     int words;                // that the block's longest message takes
-    lanes *matches;           // [word, symbol]: the positions that hold the symbol
+    lanes *matches;           // [symbol, word]: the positions that hold the symbol
     lanes *used;              // [word]: the positions inside the message
     int (*attributes)[LANES]; // [field]
     uint64_t weights[LANES];
-    deltas (*carries)[VECTORS]; // [position of the other message]: what one word hands to the next
-    uint64_t *counts;           // [cell, COPIES]
+    deltas *column;   // [word]
+    uint64_t *counts; // [cell, COPIES]
 } workspace;
 
 typedef struct {
@@ -46,88 +49,93 @@ static int words_for(int length) {
 // Flips the block's bits, so that a second call leaves the tables clear.
 static void toggle_block(const job *work, workspace *space, int block) {
     const sb_corpus *corpus = work->corpus;
+    const sb_pair *pairs = corpus->pairs + (size_t)block * LANES;
+    int count = SB_MIN(LANES, corpus->pair_count - block * LANES);
     space->words = 0;
+    for (int lane = 0; lane < count; lane++)
+        space->words = SB_MAX(space->words, words_for(corpus->messages[pairs[lane].message].length));
     memset(space->weights, 0, sizeof space->weights);
-    for (int lane = 0; lane < SB_MIN(LANES, corpus->pair_count - block * LANES); lane++) {
-        sb_pair pair = corpus->pairs[block * LANES + lane];
+    for (int lane = 0; lane < count; lane++) {
+        sb_pair pair = pairs[lane];
         sb_phrase message = corpus->messages[pair.message];
         space->weights[lane] = pair.count;
-        space->words = SB_MAX(space->words, words_for(message.length));
         for (int field = 0; field < work->fields; field++)
             space->attributes[field][lane] = corpus->meanings[pair.meaning].values[field];
         for (int i = 0; i < message.length; i++) {
             size_t word = i / WORD_BITS;
-            space->matches[word * work->symbols + message.values[i]].lane[lane] ^= 1 << i % WORD_BITS;
-            space->used[word].lane[lane] ^= 1 << i % WORD_BITS;
+            space->matches[(size_t)message.values[i] * space->words + word][lane] ^= 1 << i % WORD_BITS;
+            space->used[word][lane] ^= 1 << i % WORD_BITS;
         }
     }
 }
 
-// Moves a word's column on by one symbol. `carry` is the horizontal delta above the word; the one at its
-// bottom is returned.
-static inline deltas advance(deltas *column, vector match, deltas carry) {
-    vector vertical = match | column->minus;
-    match |= carry.minus;
-    vector horizontal = (((match & column->plus) + column->plus) ^ column->plus) | match;
-    vector plus = column->minus | ~(horizontal | column->plus), minus = column->plus & horizontal;
-    deltas out = {plus >> (WORD_BITS - 1), minus >> (WORD_BITS - 1)};
-    plus = plus << 1 | carry.plus;
-    minus = minus << 1 | carry.minus;
-    *column = (deltas){minus | ~(vertical | plus), plus & vertical};
-    return out;
+// Moves a word's column on by one symbol. `carry` comes in as the horizontal delta above the word, and leaves
+// as the one at its bottom.
+INLINE void advance(deltas *restrict column, const uint16_t *restrict matches, deltas *restrict carry) {
+    for (int i = 0; i < LANES; i++) {
+        uint16_t vertical = matches[i] | column->minus[i], match = matches[i] | carry->minus[i];
+        uint16_t horizontal = (((match & column->plus[i]) + column->plus[i]) ^ column->plus[i]) | match;
+        uint16_t plus = column->minus[i] | ~(horizontal | column->plus[i]),
+                 minus = column->plus[i] & horizontal;
+        uint16_t plus_above = plus << 1 | carry->plus[i], minus_above = minus << 1 | carry->minus[i];
+        carry->plus[i] = plus >> (WORD_BITS - 1);
+        carry->minus[i] = minus >> (WORD_BITS - 1);
+        column->plus[i] = minus_above | ~(vertical | plus_above);
+        column->minus[i] = plus_above & vertical;
+    }
 }
 
-static inline vector count_bits(vector x) {
+INLINE void fill(deltas *out, uint16_t plus) {
+    for (int i = 0; i < LANES; i++) {
+        out->plus[i] = plus;
+        out->minus[i] = 0;
+    }
+}
+
+INLINE uint16_t count_bits(uint16_t x) {
     x -= x >> 1 & 0x5555;
     x = (x & 0x3333) + (x >> 2 & 0x3333);
     x = (x + (x >> 4)) & 0x0F0F;
     return (x + (x >> 8)) & 0x1F;
 }
 
-// Adds the deltas of one word's last column to `edits`. With constant flags, the carries compile away.
-__attribute__((always_inline)) static inline void add_word(const job *work, workspace *space, size_t word,
-                                                           sb_phrase other, bool first, bool last,
-                                                           lanes *edits) {
-    const vector zero = {0};
-    const lanes *matches = space->matches + word * work->symbols;
-    deltas column[VECTORS];
-    for (int v = 0; v < VECTORS; v++)
-        column[v] = (deltas){~zero, zero};
-    for (int i = 0; i < other.length; i++)
-        for (int v = 0; v < VECTORS; v++) {
-            deltas carry = first ? (deltas){zero + 1, zero} : space->carries[i][v];
-            carry = advance(&column[v], matches[other.values[i]].part[v], carry);
-            if (!last)
-                space->carries[i][v] = carry;
-        }
-    for (int v = 0; v < VECTORS; v++) {
-        vector used = space->used[word].part[v];
-        edits->part[v] += count_bits(column[v].plus & used) - count_bits(column[v].minus & used);
+// A distance is the top of the last column, which is the other message's length, plus that column's deltas.
+INLINE void edit_distances(const workspace *space, deltas *restrict column, size_t words, sb_phrase other,
+                           uint16_t *restrict edits) {
+    for (size_t word = 0; word < words; word++)
+        fill(&column[word], UINT16_MAX);
+    for (int i = 0; i < other.length; i++) {
+        deltas carry;
+        fill(&carry, 1);
+        for (size_t word = 0; word < words; word++)
+            advance(&column[word], space->matches[other.values[i] * words + word], &carry);
     }
+    for (int i = 0; i < LANES; i++)
+        edits[i] = (uint16_t)other.length;
+    for (size_t word = 0; word < words; word++)
+        for (int i = 0; i < LANES; i++)
+            edits[i] += count_bits(column[word].plus[i] & space->used[word][i]) -
+                        count_bits(column[word].minus[i] & space->used[word][i]);
 }
 
-static void edit_distances(const job *work, workspace *space, sb_phrase other, lanes *edits) {
-    for (int lane = 0; lane < LANES; lane++)
-        edits->lane[lane] = (uint16_t)other.length;
-    if (space->words == 1)
-        add_word(work, space, 0, other, true, true, edits);
-    else
-        for (int word = 0; word < space->words; word++)
-            add_word(work, space, word, other, word == 0, false, edits);
-}
-
-static void compare_with_block(const job *work, workspace *space, sb_pair other, uint64_t weight) {
+FOR_EACH_ISA static void compare_with_block(const job *work, workspace *space, sb_pair other,
+                                            uint64_t weight) {
+    sb_phrase message = work->corpus->messages[other.message];
     lanes edits;
-    edit_distances(work, space, work->corpus->messages[other.message], &edits);
+    deltas one_word;
+    if (space->words == 1) // the usual case, in which the carries compile away
+        edit_distances(space, &one_word, 1, message, edits);
+    else
+        edit_distances(space, space->column, space->words, message, edits);
     const int *meaning = work->corpus->meanings[other.meaning].values;
     int cells[LANES], columns = work->longest + 1;
     for (int lane = 0; lane < LANES; lane++)
-        cells[lane] = edits.lane[lane];
+        cells[lane] = edits[lane];
     for (int field = 0; field < work->fields; field++)
         for (int lane = 0; lane < LANES; lane++)
             cells[lane] += -(space->attributes[field][lane] != meaning[field]) & columns;
     uint64_t *restrict counts = space->counts;
-#pragma GCC unroll 32
+#pragma GCC unroll 64
     for (int lane = 0; lane < LANES; lane++)
         counts[(size_t)cells[lane] * COPIES + lane % COPIES] += weight * space->weights[lane];
 }
@@ -171,7 +179,7 @@ static workspace new_workspace(sb_arena *arena, const job *work, size_t cells) {
     return (workspace){.matches = sb_arena_zeros(arena, words * work->symbols, sizeof(lanes)),
                        .used = sb_arena_zeros(arena, words, sizeof(lanes)),
                        .attributes = sb_arena_zeros(arena, work->fields, sizeof(int[LANES])),
-                       .carries = sb_arena_alloc(arena, work->longest, sizeof(deltas[VECTORS])),
+                       .column = sb_arena_alloc(arena, words, sizeof(deltas)),
                        .counts = sb_arena_zeros(arena, cells * COPIES, sizeof(uint64_t))};
 }
 
