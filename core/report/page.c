@@ -35,12 +35,27 @@ static void append_header(GString *page, const json_t *summary) {
         sb_markup(page, "<pre class='error'>%s</pre>\n", sb_text_at(summary, "error"));
 }
 
+static bool is_evaluated(const char *name) {
+    return !g_str_has_prefix(name, "train/");
+}
+
+static bool any_evaluated(json_t *metrics) {
+    const char *name;
+    const json_t *value;
+    json_object_foreach (metrics, name, value)
+        if (is_evaluated(name))
+            return true;
+    return false;
+}
+
+// Training's own numbers are headlines only when no evaluation has given any.
 static void append_headlines(GString *page, const json_t *summary) {
     const json_t *reasons = json_object_get(summary, "undefined"), *value;
     const char *name;
+    bool evaluated = any_evaluated(json_object_get(summary, "metrics"));
     g_string_append(page, "<dl class='headlines'>\n");
     json_object_foreach (json_object_get(summary, "metrics"), name, value) {
-        if (!sb_is_detail(name))
+        if (!sb_is_detail(name) && is_evaluated(name) == evaluated)
             sb_markup(page, "<div class='card'><dt>%s</dt><dd>%s <small>%s</small></dd></div>\n", name,
                       sb_format_metric(value).text, sb_text_at(reasons, name));
     }
