@@ -4,7 +4,11 @@
 #include "tensor/kernels/conv.h"
 #include "tensor/kernels/vector.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; (i) < (count); (i)++)
+
+// For stamping out a function for each size of tile.
+#define UP_TO_8(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
+#define UP_TO_11(X, v) UP_TO_8(X, v) X(9, v) X(10, v) X(11, v)
 
 // The fewest pieces, of sizes that differ by one at most, the longer ones first.
 typedef struct {
@@ -25,6 +29,12 @@ INLINE size_t reserve(size_t *used, size_t count) {
     size_t start = *used;
     *used += (count + 15) / 16 * 16;
     return start;
+}
+
+// Into the second-level cache. The bytes need not exist.
+INLINE void prefetch(const void *base, size_t offset, size_t size) {
+    for (size_t i = 0; i < size; i += 64)
+        __builtin_prefetch((const void *)((uintptr_t)base + offset + i), 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
 // Pixels stay whole numbers, and the weights are scaled instead.
@@ -50,7 +60,7 @@ INLINE vfloat load_bytes(const uint8_t *from) {
 }
 
 // The first `count` values from row[at] on, and zeros. `count` is from 1 to LANES.
-INLINE vfloat load_input(const void *row, bool bytes, int at, int count) {
+INLINE vfloat load_input(const void *row, bool bytes, ptrdiff_t at, int count) {
     if (!bytes)
         return load_part((const float *)row + at, count);
     if (count == LANES)
@@ -60,9 +70,13 @@ INLINE vfloat load_input(const void *row, bool bytes, int at, int count) {
     return load_bytes(some);
 }
 
+INLINE size_t input_value_size(const conv_layer *layer) {
+    return layer->reads_bytes ? 1 : sizeof(float);
+}
+
 // Row y of a layer's input, or NULL if it is padding.
 INLINE const void *input_row(const conv_layer *layer, const void *input, int64_t y) {
-    size_t row_size = (size_t)layer->in.width * layer->in.channels * (layer->reads_bytes ? 1 : sizeof(float));
+    size_t row_size = (size_t)layer->in.width * layer->in.channels * input_value_size(layer);
     return y >= 0 && y < layer->in.height ? (const char *)input + y * row_size : NULL;
 }
 

@@ -107,18 +107,21 @@ INLINE int tile_pixels(int vectors) {
 INLINE void multiply_tile(const layer_plan *plan, int pixels, int vectors, const float *in,
                           const float *filter, float *out) {
     vfloat sums[MOST_PIXELS][MOST_VECTORS];
-    UNROLLED for (int p = 0; p < pixels; p++) UNROLLED for (int v = 0; v < vectors; v++) sums[p][v] =
+    UNROLLED(p, pixels)
+UNROLLED(v, vectors) sums[p][v] =
         splat(0);
     ptrdiff_t step = (ptrdiff_t)plan->layer->stride * plan->layer->in.channels, depth = plan->depth;
     for (int phase = 0; phase < plan->phases; phase++, in += plan->pitch)
         for (const float *x = in, *end = in + plan->span; x < end;
              x++, filter += (ptrdiff_t)vectors * LANES) {
             vfloat weights[MOST_VECTORS];
-            UNROLLED for (ptrdiff_t v = 0; v < vectors; v++) weights[v] = load(filter + v * LANES);
-            UNROLLED for (int p = 0; p < pixels; p++) UNROLLED for (int v = 0; v < vectors; v++) sums[p][v] +=
+            UNROLLED(v, vectors) weights[v] = load(filter + v * LANES);
+            UNROLLED(p, pixels)
+UNROLLED(v, vectors) sums[p][v] +=
                 x[p * step] * weights[v];
         }
-    UNROLLED for (int p = 0; p < pixels; p++) UNROLLED for (ptrdiff_t v = 0; v < vectors; v++)
+    UNROLLED(p, pixels)
+UNROLLED(v, vectors)
         store(out + p * depth + v * LANES, sums[p][v]);
 }
 
@@ -131,8 +134,6 @@ typedef void tile_function(const layer_plan *plan, const float *in, const float 
             multiply_tile(plan, pixels, vectors, in, filter, out);                                      \
     }
 #define TILE_NAME(pixels, vectors) tile_##pixels##_##vectors,
-#define UP_TO_8(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
-#define UP_TO_11(X, v) UP_TO_8(X, v) X(9, v) X(10, v) X(11, v)
 
 UP_TO_11(TILE, 1)
 UP_TO_8(TILE, 2)
@@ -200,9 +201,9 @@ static void transform_filters(void *context, int begin, int end, int part) {
 INLINE void transform_column(int points, bool bytes, const void *const *rows, int at, int count, float *to,
                              size_t point_size) {
     vfloat in[MOST_POINTS], out[MOST_POINTS];
-    UNROLLED for (int i = 0; i < points; i++) in[i] = load_input(rows[i], bytes, at, count);
+    UNROLLED(i, points) in[i] = load_input(rows[i], bytes, at, count);
     inputs_to_points(points, in, out);
-    UNROLLED for (int i = 0; i < points; i++) store(to + i * point_size + at, out[i]);
+    UNROLLED(i, points) store(to + i * point_size + at, out[i]);
 }
 
 INLINE void transform_inputs(int points, bool bytes, const layer_plan *plan, const void *input, int top,
@@ -212,7 +213,7 @@ INLINE void transform_inputs(int points, bool bytes, const layer_plan *plan, con
     size_t point_size = (size_t)plan->phases * plan->pitch;
     for (int phase = 0; phase < plan->phases; phase++) {
         const void *rows[MOST_POINTS];
-        UNROLLED for (int i = 0; i < points; i++) {
+        UNROLLED(i, points) {
             const void *row =
                 input_row(layer, input, (int64_t)(top + i) * layer->stride + phase - layer->padding);
             rows[i] = row ? row : workspace;
@@ -235,13 +236,21 @@ INLINE void transform_products(int points, const layer_plan *plan, int top, floa
     const float *products = workspace + plan->products_at;
     int band = plan->band;
     float *rows[MOST_POINTS];
-    UNROLLED for (int y = 0; y < points; y++) rows[y] = sums_row(plan, workspace, top + y);
+    UNROLLED(y, points) rows[y] = sums_row(plan, workspace, top + y);
     for (size_t i = 0; i < length; i += LANES) {
         vfloat at[MOST_POINTS];
-        UNROLLED for (int point = 0; point < points; point++) at[point] = load(products + point * length + i);
-        UNROLLED for (int y = 0; y < points; y++) if (y < band)
+        UNROLLED(point, points) at[point] = load(products + point * length + i);
+        UNROLLED(y, points) if (y < band)
             store(rows[y] + i, points_to_output(points, at, y, band));
     }
+}
+
+// Only pixels come from far away. Past an image's last band, these are the next image's first rows.
+static void prefetch_band(const layer_plan *plan, const void *input, int top) {
+    const conv_layer *layer = plan->layer;
+    size_t rows = (size_t)layer->in.width * layer->in.channels * layer->stride;
+    if (layer->reads_bytes)
+        prefetch(input, (top + plan->taps - 1) * rows, plan->band * rows);
 }
 
 INLINE void sum_band_with(int points, const layer_plan *plan, const float *filters, const void *input,
@@ -250,6 +259,7 @@ INLINE void sum_band_with(int points, const layer_plan *plan, const float *filte
         transform_inputs(points, true, plan, input, top, workspace);
     else
         transform_inputs(points, false, plan, input, top, workspace);
+    prefetch_band(plan, input, top + plan->band);
     multiply_band(plan, filters + plan->filters_at, workspace + plan->inputs_at,
                   workspace + plan->products_at);
     transform_products(points, plan, top, workspace);
