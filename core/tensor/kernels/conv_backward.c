@@ -1,10 +1,11 @@
-// Behind a ReLU and a max-pool, most sums have no gradient, so this pass lists the live ones and visits no other.
-// Each is a term of two weighted sums: its channel's weights gain its pixel's patch of inputs, and that patch's
-// gradient gains the channel's weights.
+// Behind a ReLU and a max-pool, most sums have no gradient, so this pass lists the live ones and visits no
+// other. Each is a term of two weighted sums: its channel's weights gain its pixel's patch of inputs, and
+// that patch's gradient gains the channel's weights.
 //
-// A patch is read as the vectors that cover its rows, in phases: kernel rows that are `stride` apart read the same
-// input rows, so one phase of many rows fits the first-level cache. A padded input row is a run of cells, each the
-// `stride` pixels between one patch and the next, and widened to whole vectors where aligned loads repay it.
+// A patch is read as the vectors that cover its rows, in phases: kernel rows that are `stride` apart read the
+// same input rows, so one phase of many rows fits the first-level cache. A padded input row is a run of
+// cells, each the `stride` pixels between one patch and the next, and widened to whole vectors where aligned
+// loads repay it.
 #include <sabir/tape.h>
 #include <sabir/threads.h>
 
@@ -23,17 +24,17 @@ typedef struct {
 
 typedef struct {
     const conv_layer *layer;
-    bool passes_back;    // whether a layer before this one wants a gradient
-    int cell, cell_size; // a cell's values, and its room
-    int pitch;           // of a padded input row
+    bool passes_back;                 // whether a layer before this one wants a gradient
+    int cell, cell_size;              // a cell's values, and its room
+    int pitch;                        // of a padded input row
     int phases, row_vectors, vectors; // of a patch
     int depth, channel_bits;          // output channels, in whole vectors, and the bits that number them
     int band;                         // rows of sums listed at once
     int list_size;                    // room for one channel's terms
     int *places;                      // where the patch of each pixel of a band starts, in a phase's rows
-    int *in_phase, *in_map, *in_patch; // where each vector is: in its phase's rows, in all rows, and packed
+    int *in_phase, *in_map;           // where each vector of a patch is, in its phase's rows and in all rows
     weight_run *runs;
-    float *weights;                                      // [channel][vector], if passes_back
+    float *weights;                                                 // [channel][vector], if passes_back
     size_t weight_sums_at, bias_sums_at, padded_at, input_grads_at; // in a part's workspace
 } layer_plan;
 
@@ -93,17 +94,16 @@ static void plan_patch(layer_plan *plan) {
     plan->vectors = layer->kernel * plan->row_vectors;
     plan->in_phase = sb_scratch(plan->vectors, sizeof(int));
     plan->in_map = sb_scratch(plan->vectors, sizeof(int));
-    plan->in_patch = sb_scratch(plan->vectors, sizeof(int));
     plan->runs = sb_scratch(plan->vectors, sizeof(weight_run));
     for (int phase = 0; phase < plan->phases; phase++)
         for (int y = phase; y < layer->kernel; y += plan->phases)
             for (int at = 0; at < plan->row_vectors * LANES; at += LANES, v++) {
                 int first = at / plan->cell_size * plan->cell + at % plan->cell_size;
-                int room = plan->cell_size > plan->cell ? SB_MIN(plan->cell - at % plan->cell_size, LANES) : LANES;
+                int room =
+                    plan->cell_size > plan->cell ? SB_MIN(plan->cell - at % plan->cell_size, LANES) : LANES;
                 plan->runs[v] = (weight_run){y * span + first, SB_MIN(span - first, room)};
                 plan->in_phase[v] = y / plan->phases * plan->pitch + at;
                 plan->in_map[v] = y * plan->pitch + at;
-                plan->in_patch[v] = v * LANES;
             }
 }
 
@@ -142,7 +142,8 @@ static size_t padded_pitch(const conv_layer *layer) {
 // The last row is read up to a whole cell.
 static size_t padded_size(const layer_plan *plan) {
     const conv_layer *layer = plan->layer;
-    return (layer->in.height + 2 * layer->padding) * padded_pitch(layer) / sizeof(float) + plan->cell_size + 2UL * LANES;
+    return (layer->in.height + 2 * layer->padding) * padded_pitch(layer) / sizeof(float) + plan->cell_size +
+           2UL * LANES;
 }
 
 static size_t input_grads_size(const layer_plan *plan) {
@@ -193,8 +194,10 @@ static void plan_job(backward_job *job) {
 
 // ---- Listing the live sums
 
-// Carries the gradients of the positive outputs in row y to their winners, if those are `dy` rows down the window.
-INLINE void unpool_outputs(int pool, const layer_plan *plan, size_t image, grad_map grads, size_t y, int dy, float *row, float *bias_sums) {
+// Carries the gradients of the positive outputs in row y to their winners, if those are `dy` rows down the
+// window.
+INLINE void unpool_outputs(int pool, const layer_plan *plan, size_t image, grad_map grads, size_t y, int dy,
+                           float *row, float *bias_sums) {
     const conv_layer *layer = plan->layer;
     int channels = layer->out.channels;
     size_t depth = plan->depth, width = layer->out.width, step = layer->pool_stride * depth;
@@ -219,9 +222,11 @@ INLINE void unpool_outputs(int pool, const layer_plan *plan, size_t image, grad_
 }
 
 // Adds the gradients of row y of the sums to `row`.
-static void unpool_row(const layer_plan *plan, size_t image, grad_map grads, int y, float *row, float *bias_sums) {
+static void unpool_row(const layer_plan *plan, size_t image, grad_map grads, int y, float *row,
+                       float *bias_sums) {
     int pool = plan->layer->pool, stride = plan->layer->pool_stride;
-    for (int out_y = SB_MIN(y / stride, plan->layer->out.height - 1), dy = y - out_y * stride; out_y >= 0 && dy < pool; out_y--, dy += stride)
+    for (int out_y = SB_MIN(y / stride, plan->layer->out.height - 1), dy = y - out_y * stride;
+         out_y >= 0 && dy < pool; out_y--, dy += stride)
         if (pool == 3)
             unpool_outputs(3, plan, image, grads, out_y, dy, row, bias_sums);
         else
@@ -237,7 +242,7 @@ INLINE int append_live(const float *from, int first_key, int *keys, float *grads
     return __builtin_popcount(live);
 #else
     size_t count = 0;
-    UNROLLED(lane, LANES) {
+    UNROLLED (lane, LANES) {
         uint32_t bits;
         memcpy(&bits, from + lane, sizeof bits);
         memcpy(grads + count, &bits, sizeof bits);
@@ -275,7 +280,8 @@ static void pad_input(const layer_plan *plan, const void *input, char *padded) {
 // A widened cell ends with a copy of the values that follow it, which meet no weight.
 INLINE void spread_rows(bool bytes, const layer_plan *plan, const char *from, int rows, float *to) {
     bool widened = plan->cell_size > plan->cell;
-    int pitch = plan->pitch, cell = widened ? plan->cell : LANES, cell_size = widened ? plan->cell_size : LANES;
+    int pitch = plan->pitch, cell = widened ? plan->cell : LANES,
+        cell_size = widened ? plan->cell_size : LANES;
     size_t step = plan->layer->stride * padded_pitch(plan->layer);
     for (int y = 0; y < rows; y++, to += pitch)
         for (int offset = 0; offset < cell_size; offset += LANES)
@@ -294,17 +300,18 @@ static int sort_by_channel(const layer_plan *plan, band_space space, int live, f
     for (int i = 0; i < live; i++)
         *space.cursors[space.keys[i] & mask]++ = (term){places[space.keys[i] >> bits], space.grads[i]};
     for (size_t channel = 0; channel < channels; channel++) {
-        term_list list = {space.terms + channel * list_size, space.cursors[channel], sums + channel * plan->vectors * LANES};
+        term_list list = {space.terms + channel * list_size, space.cursors[channel],
+                          sums + channel * plan->vectors * LANES};
         space.lists[count] = list;
         count += list.begin < list.end;
     }
     return count;
 }
 
-static void add_weight_grads(const layer_plan *plan, band_space space, const char *padded, int top, int rows, float *sums) {
-    int count;
-    count = sort_by_channel(plan, space, space.ends[rows * plan->layer->sums.width - 1], sums);
-    term_sums job = {space.lists, count, space.inputs, plan->in_phase, plan->in_patch};
+static void add_weight_grads(const layer_plan *plan, band_space space, const char *padded, int top, int rows,
+                             float *sums) {
+    int count = sort_by_channel(plan, space, space.ends[rows * plan->layer->sums.width - 1], sums);
+    term_sums job = {space.lists, count, space.inputs, plan->in_phase};
     for (int phase = 0, v = 0; phase < plan->phases; phase++) {
         int taps = phase_taps(plan, phase), first = v;
         const char *from = padded + (top * plan->layer->stride + phase) * padded_pitch(plan->layer);
@@ -313,15 +320,16 @@ static void add_weight_grads(const layer_plan *plan, band_space space, const cha
         else
             spread_rows(false, plan, from, rows + taps - 1, space.inputs);
         v += taps * plan->row_vectors;
-        add_terms(&job, first, v);
+        gather_terms(&job, first, v);
     }
 }
 
 static void add_input_grads(const layer_plan *plan, band_space space, int top, int rows, float *input_grads) {
-    int width = plan->layer->sums.width, patch_size = plan->vectors * LANES, mask = (1 << plan->channel_bits) - 1;
+    int width = plan->layer->sums.width, patch_size = plan->vectors * LANES,
+        mask = (1 << plan->channel_bits) - 1;
     for (int i = 0, live = space.ends[rows * width - 1]; i < live; i++)
         space.terms[i] = (term){(space.keys[i] & mask) * patch_size, space.grads[i]};
-    term_sums job = {space.lists, 0, plan->weights, plan->in_patch, plan->in_map};
+    term_sums job = {space.lists, 0, plan->weights, plan->in_map};
     term_list list = {.end = space.terms};
     for (int y = top; y < top + rows; y++) {
         float *row = input_grads + (size_t)y * plan->layer->stride * plan->pitch;
@@ -331,12 +339,25 @@ static void add_input_grads(const layer_plan *plan, band_space space, int top, i
             job.count += list.begin < list.end;
         }
     }
-    add_terms(&job, 0, plan->vectors);
+    scatter_terms(&job, plan->vectors);
 }
 
 // ---- The stack
 
-static grad_map run_layer(const layer_plan *plan, size_t image, const void *input, grad_map grads, float *workspace, band_space space) {
+// Asks for row y's share of what the forward pass left of the image that comes next, which is the one before.
+static void prefetch_next(const conv_layer *layer, size_t image, const void *input, int y) {
+    if (image == 0)
+        return;
+    size_t size = map_size(layer->in) * input_value_size(layer), share = size / layer->sums.height;
+    prefetch((const char *)input - size + y * share, share);
+    share = winners_an_image(layer) / layer->sums.height;
+    if (layer->winners)
+        prefetch(layer->winners + (image - 1) * winners_an_image(layer) + y * share,
+                 share * sizeof(uint16_t));
+}
+
+static grad_map run_layer(const layer_plan *plan, size_t image, const void *input, grad_map grads,
+                          float *workspace, band_space space) {
     const conv_layer *layer = plan->layer;
     float *input_grads = workspace + plan->input_grads_at;
     char *padded = (char *)(workspace + plan->padded_at);
@@ -345,6 +366,7 @@ static grad_map run_layer(const layer_plan *plan, size_t image, const void *inpu
     for (int top = 0; top < layer->sums.height; top += plan->band) {
         int rows = SB_MIN(plan->band, layer->sums.height - top), live = 0;
         for (int y = 0; y < rows; y++) {
+            prefetch_next(layer, image, input, top + y);
             unpool_row(plan, image, grads, top + y, space.row, workspace + plan->bias_sums_at);
             live = list_row(plan, space, y, live);
         }
@@ -354,7 +376,8 @@ static grad_map run_layer(const layer_plan *plan, size_t image, const void *inpu
             add_input_grads(plan, space, top, rows, input_grads);
     }
     size_t step = layer->stride == 1 ? plan->cell_size : layer->in.channels;
-    return (grad_map){plan->passes_back ? input_grads + layer->padding * (plan->pitch + step) : NULL, plan->pitch, step};
+    return (grad_map){plan->passes_back ? input_grads + layer->padding * (plan->pitch + step) : NULL,
+                      plan->pitch, step};
 }
 
 static void run_images(void *context, int begin, int end, int part) {
@@ -367,7 +390,8 @@ static void run_images(void *context, int begin, int end, int part) {
     memset(space.row, 0, job->row_size * sizeof(float));
     conv_map out = stack->layers[stack->count - 1].out;
     for (size_t image = end; image-- > (size_t)begin;) { // the last are the likeliest to be in cache
-        grad_map grads = {job->output_grads + image * map_size(out), (size_t)out.width * out.channels, out.channels};
+        grad_map grads = {job->output_grads + image * map_size(out), (size_t)out.width * out.channels,
+                          out.channels};
         for (int i = stack->count - 1; i >= job->first; i--) {
             size_t at = image * map_size(stack->layers[i].in);
             const void *input = i ? (const void *)(stack->layers[i - 1].outputs + at) : stack->pixels + at;
@@ -381,7 +405,8 @@ static void run_images(void *context, int begin, int end, int part) {
 static void pack_weights(void *context, int begin, int end, int part) {
     (void)part;
     const backward_job *job = context;
-    for (const layer_plan *plan = job->plans + job->first + 1; plan < job->plans + job->stack->count; plan++) {
+    for (const layer_plan *plan = job->plans + job->first + 1; plan < job->plans + job->stack->count;
+         plan++) {
         size_t channels = plan->layer->out.channels, vectors = plan->vectors;
         for (size_t v = vectors * begin / job->parts; v < vectors * end / job->parts; v++) {
             weight_run run = plan->runs[v];
@@ -414,7 +439,8 @@ static void gather_weight_grads(void *context, int begin, int end, int part) {
             weight_run run = plan->runs[v];
             float *to = layer->weight_grad + run.first * channels;
             for (size_t channel = 0; channel < channels; channel++) {
-                vfloat total = input_scale(layer) * total_at(job, plan->weight_sums_at + (channel * vectors + v) * LANES);
+                vfloat total = input_scale(layer) *
+                               total_at(job, plan->weight_sums_at + (channel * vectors + v) * LANES);
                 for (int lane = 0; lane < run.count; lane++)
                     to[lane * channels + channel] += total[lane];
             }

@@ -4,11 +4,23 @@
 #include "tensor/kernels/conv.h"
 #include "tensor/kernels/vector.h"
 
-#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; (i) < (count); (i)++)
+// A loop whose count is a constant once inlined. Checking each copy for the sanitizer would take minutes to
+// compile.
+#if defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#elif defined(__SANITIZE_ADDRESS__)
+#define UNROLL _Pragma("GCC unroll 1")
+#else
+#define UNROLL _Pragma("GCC unroll 32")
+#endif
+#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
 
 // For stamping out a function for each size of tile.
 #define UP_TO_8(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
 #define UP_TO_11(X, v) UP_TO_8(X, v) X(9, v) X(10, v) X(11, v)
+#define UP_TO_20(X, v) \
+    UP_TO_11(X, v) X(12, v) X(13, v) X(14, v) X(15, v) X(16, v) X(17, v) X(18, v) X(19, v) X(20, v)
+#define UP_TO_28(X, v) UP_TO_20(X, v) X(21, v) X(22, v) X(23, v) X(24, v) X(25, v) X(26, v) X(27, v) X(28, v)
 
 // The fewest pieces, of sizes that differ by one at most, the longer ones first.
 typedef struct {
@@ -31,10 +43,10 @@ INLINE size_t reserve(size_t *used, size_t count) {
     return start;
 }
 
-// Into the second-level cache. The bytes need not exist.
-INLINE void prefetch(const void *base, size_t offset, size_t size) {
+// Into the second-level cache.
+INLINE void prefetch(const void *start, size_t size) {
     for (size_t i = 0; i < size; i += 64)
-        __builtin_prefetch((const void *)((uintptr_t)base + offset + i), 0, 2); // NOLINT(performance-no-int-to-ptr)
+        __builtin_prefetch((const char *)start + i, 0, 2);
 }
 
 // Pixels stay whole numbers, and the weights are scaled instead.

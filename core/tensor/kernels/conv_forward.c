@@ -9,6 +9,8 @@
 #include "tensor/kernels/winograd.h"
 #include "tensor/pass.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const conv_layer *layer;
     int points, taps, phases;
@@ -28,6 +30,7 @@ typedef struct {
     layer_plan *plans;
     float *filters, *workspaces;
     size_t workspace_size, cleared_size; // a workspace starts with a row of zeros, then each layer's `inputs`
+    _Alignas(64) atomic_size_t next_image;
 } forward_job;
 
 // ---- Planning
@@ -107,22 +110,23 @@ INLINE int tile_pixels(int vectors) {
 INLINE void multiply_tile(const layer_plan *plan, int pixels, int vectors, const float *in,
                           const float *filter, float *out) {
     vfloat sums[MOST_PIXELS][MOST_VECTORS];
-    UNROLLED(p, pixels)
-UNROLLED(v, vectors) sums[p][v] =
-        splat(0);
+    UNROLLED (p, pixels)
+        UNROLLED (v, vectors)
+            sums[p][v] = splat(0);
     ptrdiff_t step = (ptrdiff_t)plan->layer->stride * plan->layer->in.channels, depth = plan->depth;
     for (int phase = 0; phase < plan->phases; phase++, in += plan->pitch)
         for (const float *x = in, *end = in + plan->span; x < end;
              x++, filter += (ptrdiff_t)vectors * LANES) {
             vfloat weights[MOST_VECTORS];
-            UNROLLED(v, vectors) weights[v] = load(filter + v * LANES);
-            UNROLLED(p, pixels)
-UNROLLED(v, vectors) sums[p][v] +=
-                x[p * step] * weights[v];
+            UNROLLED (v, vectors)
+                weights[v] = load(filter + v * LANES);
+            UNROLLED (p, pixels)
+                UNROLLED (v, vectors)
+                    sums[p][v] += x[p * step] * weights[v];
         }
-    UNROLLED(p, pixels)
-UNROLLED(v, vectors)
-        store(out + p * depth + v * LANES, sums[p][v]);
+    UNROLLED (p, pixels)
+        UNROLLED (v, vectors)
+            store(out + p * depth + v * LANES, sums[p][v]);
 }
 
 typedef void tile_function(const layer_plan *plan, const float *in, const float *filter, float *out);
@@ -201,9 +205,11 @@ static void transform_filters(void *context, int begin, int end, int part) {
 INLINE void transform_column(int points, bool bytes, const void *const *rows, int at, int count, float *to,
                              size_t point_size) {
     vfloat in[MOST_POINTS], out[MOST_POINTS];
-    UNROLLED(i, points) in[i] = load_input(rows[i], bytes, at, count);
+    UNROLLED (i, points)
+        in[i] = load_input(rows[i], bytes, at, count);
     inputs_to_points(points, in, out);
-    UNROLLED(i, points) store(to + i * point_size + at, out[i]);
+    UNROLLED (i, points)
+        store(to + i * point_size + at, out[i]);
 }
 
 INLINE void transform_inputs(int points, bool bytes, const layer_plan *plan, const void *input, int top,
@@ -213,7 +219,7 @@ INLINE void transform_inputs(int points, bool bytes, const layer_plan *plan, con
     size_t point_size = (size_t)plan->phases * plan->pitch;
     for (int phase = 0; phase < plan->phases; phase++) {
         const void *rows[MOST_POINTS];
-        UNROLLED(i, points) {
+        UNROLLED (i, points) {
             const void *row =
                 input_row(layer, input, (int64_t)(top + i) * layer->stride + phase - layer->padding);
             rows[i] = row ? row : workspace;
@@ -236,21 +242,25 @@ INLINE void transform_products(int points, const layer_plan *plan, int top, floa
     const float *products = workspace + plan->products_at;
     int band = plan->band;
     float *rows[MOST_POINTS];
-    UNROLLED(y, points) rows[y] = sums_row(plan, workspace, top + y);
+    UNROLLED (y, points)
+        rows[y] = sums_row(plan, workspace, top + y);
     for (size_t i = 0; i < length; i += LANES) {
         vfloat at[MOST_POINTS];
-        UNROLLED(point, points) at[point] = load(products + point * length + i);
-        UNROLLED(y, points) if (y < band)
-            store(rows[y] + i, points_to_output(points, at, y, band));
+        UNROLLED (point, points)
+            at[point] = load(products + point * length + i);
+        UNROLLED (y, points)
+            if (y < band)
+                store(rows[y] + i, points_to_output(points, at, y, band));
     }
 }
 
-// Only pixels come from far away. Past an image's last band, these are the next image's first rows.
+// The rows that the band at `top` is the first to read. Only pixels are not yet in cache.
 static void prefetch_band(const layer_plan *plan, const void *input, int top) {
     const conv_layer *layer = plan->layer;
-    size_t rows = (size_t)layer->in.width * layer->in.channels * layer->stride;
-    if (layer->reads_bytes)
-        prefetch(input, (top + plan->taps - 1) * rows, plan->band * rows);
+    int64_t first = (int64_t)(top + plan->taps - 1) * layer->stride - layer->padding;
+    int64_t rows = SB_MIN((int64_t)plan->band * layer->stride, layer->in.height - first);
+    if (layer->reads_bytes && first >= 0 && rows > 0)
+        prefetch(input_row(layer, input, first), (size_t)rows * layer->in.width * layer->in.channels);
 }
 
 INLINE void sum_band_with(int points, const layer_plan *plan, const float *filters, const void *input,
@@ -328,12 +338,15 @@ static const float *run_layer(const layer_plan *plan, const float *filters, cons
     return out;
 }
 
+// Any part gives an image the same result, so each takes the next that is free, and none waits for a slow
+// core.
 static void run_images(void *context, int begin, int end, int part) {
-    const forward_job *job = context;
+    (void)begin, (void)end;
+    forward_job *job = context;
     const conv_stack *stack = job->stack;
     float *workspace = job->workspaces + part * job->workspace_size;
     memset(workspace, 0, job->cleared_size * sizeof(float));
-    for (int image = begin; image < end; image++) {
+    for (size_t image; (image = atomic_fetch_add(&job->next_image, 1)) < (size_t)stack->images;) {
         const void *map = stack->pixels + image * map_size(stack->layers[0].in);
         for (int i = 0; i < stack->count; i++)
             map = run_layer(&job->plans[i], job->filters, map, image, workspace);

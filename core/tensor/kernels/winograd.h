@@ -19,17 +19,18 @@ INLINE float pair_value(int points, int pair) {
 
 // The product of (x^2 - a^2) over all pairs but `skipped`, applied to `in` as a filter.
 INLINE void filter_by_pairs(int points, int skipped, const vfloat *in, vfloat *out) {
-    UNROLLED(i, points) out[i] = in[i];
-    UNROLLED(pair, point_pairs(points)) {
+    UNROLLED (i, points)
+        out[i] = in[i];
+    UNROLLED (pair, point_pairs(points)) {
         float a = pair_value(points, pair);
-        UNROLLED(i, points - 2) out[i] =
-            pair == skipped ? out[i] : out[i + 2] - a * a * out[i];
+        UNROLLED (i, points - 2)
+            out[i] = pair == skipped ? out[i] : out[i + 2] - a * a * out[i];
     }
 }
 
 INLINE void inputs_to_points(int points, const vfloat *in, vfloat *at) {
     vfloat filtered[MOST_POINTS];
-    UNROLLED(pair, point_pairs(points)) {
+    UNROLLED (pair, point_pairs(points)) {
         filter_by_pairs(points, pair, in, filtered);
         at[2 * pair + 1] = filtered[2] + pair_value(points, pair) * filtered[1];
         at[2 * pair + 2] = filtered[2] - pair_value(points, pair) * filtered[1];
@@ -43,9 +44,10 @@ INLINE void inputs_to_points(int points, const vfloat *in, vfloat *at) {
 // Output `index` of `outputs`, from the products at each point.
 INLINE vfloat points_to_output(int points, const vfloat *at, int index, int outputs) {
     vfloat sum = index == 0 ? at[0] : points > 1 && index == outputs - 1 ? at[points - 1] : splat(0);
-    UNROLLED(pair, point_pairs(points)) {
+    UNROLLED (pair, point_pairs(points)) {
         float power = 1;
-        UNROLLED(i, index) power *= pair_value(points, pair);
+        UNROLLED (i, index)
+            power *= pair_value(points, pair);
         vfloat plus = at[2 * pair + 1], minus = at[2 * pair + 2];
         sum += power * (index % 2 ? plus - minus : plus + minus);
     }
