@@ -74,41 +74,62 @@ INLINE vfloat coarse_surprise(vint odd) {
     return f * slope - __builtin_convertvector(bits >> 23, vfloat);
 }
 
-// Two rounded normal values from each word: 19 bits of radius, which reaches 5.3 deviations, and 13 of angle.
-INLINE vshort noise_pairs(vuint word, float scale) {
-    vfloat radius = scale * square_root(coarse_surprise((vint)((word & 0xfffff) | 1)));
-    vfloat angle = __builtin_convertvector((vint)word, vfloat) * 0x1p-31F;
-    vpoint point = on_circle(radius, angle, word << 31);
+// Two rounded normal values.
+INLINE vshort noise_pair(vuint word, vfloat radius) {
+    vpoint point = on_circle(radius, __builtin_convertvector((vint)word, vfloat) * 0x1p-31F, word << 31);
     const float rounder = 0x1.8p23F; // adding it leaves the nearest integer in the low bits
     return (vshort)(((vuint)(point.x + rounder) & 0xffff) | (vuint)(point.y + rounder) << 16);
 }
 
 INLINE vushort clamp_to_byte(vshort x) {
+#ifdef __clang__
+    return (vushort)__builtin_elementwise_min(__builtin_elementwise_max(x, (vshort){0}), (vshort){0} + 255);
+#else
     vshort clamped;
     for (int i = 0; i < 2 * LANES; i++) {
         int16_t positive = SB_MAX(x[i], 0);
         clamped[i] = SB_MIN(positive, 255);
     }
     return (vushort)clamped;
+#endif
 }
 
-INLINE void add_noise_to_vector(uint8_t *pixels, size_t count, word_stream words[2], float scale) {
-    vushort pairs = {0};
-    memcpy(&pairs, pixels, count);
-    vushort even = clamp_to_byte((vshort)(pairs & 255) + noise_pairs(next_words(&words[0]), scale));
-    vushort odd = clamp_to_byte((vshort)(pairs >> 8) + noise_pairs(next_words(&words[1]), scale));
-    pairs = even | odd << 8;
-    memcpy(pixels, &pairs, count);
+enum { NOISE_VECTORS = 32, NOISE_BYTES = NOISE_VECTORS / 2 * sizeof(vuint) };
+
+// A word gives 19 bits to a radius, which reaches 5.3 deviations, and 13 to an angle. The steps are separate
+// loops because their whole chain is longer than a processor can overlap.
+static void add_noise_to_run(uint8_t *pixels, word_stream streams[2], float scale) {
+    vuint words[NOISE_VECTORS];
+    vfloat surprises[NOISE_VECTORS];
+    vshort noise[NOISE_VECTORS];
+    for (int i = 0; i < NOISE_VECTORS; i += 2) {
+        words[i] = next_words(&streams[0]);
+        words[i + 1] = next_words(&streams[1]);
+    }
+    for (int i = 0; i < NOISE_VECTORS; i++)
+        surprises[i] = coarse_surprise((vint)((words[i] & 0xfffff) | 1));
+    for (int i = 0; i < NOISE_VECTORS; i++)
+        noise[i] = noise_pair(words[i], scale * square_root(surprises[i]));
+    for (int i = 0; i < NOISE_VECTORS; i += 2, pixels += sizeof(vushort)) {
+        vushort pairs;
+        memcpy(&pairs, pixels, sizeof pairs);
+        pairs = clamp_to_byte((vshort)(pairs & 255) + noise[i]) |
+                clamp_to_byte((vshort)(pairs >> 8) + noise[i + 1]) << 8;
+        memcpy(pixels, &pairs, sizeof pairs);
+    }
 }
 
 static void add_pixel_noise(uint64_t key, uint8_t *pixels, size_t count, float deviation) {
-    word_stream words[2] = {words_from(key, 0), words_from(key, LONGEST_DRAW)};
+    word_stream streams[2] = {words_from(key, 0), words_from(key, LONGEST_DRAW)};
     float scale = deviation * 1.17741002F; // sqrt(2 ln 2)
-    size_t i = 0;
-    for (; i + sizeof(vushort) <= count; i += sizeof(vushort))
-        add_noise_to_vector(pixels + i, sizeof(vushort), words, scale);
-    if (i < count)
-        add_noise_to_vector(pixels + i, count - i, words, scale);
+    for (; count >= NOISE_BYTES; count -= NOISE_BYTES, pixels += NOISE_BYTES)
+        add_noise_to_run(pixels, streams, scale);
+    if (count) {
+        uint8_t last[NOISE_BYTES] = {0};
+        memcpy(last, pixels, count);
+        add_noise_to_run(last, streams, scale);
+        memcpy(pixels, last, count);
+    }
 }
 
 const random_kernel_table SB_FOR_ISA(random_kernels) = {fill_uniform, fill_normal, fill_gumbel,
