@@ -345,7 +345,7 @@ static void add_input_grads(const layer_plan *plan, band_space space, int top, i
 // ---- The stack
 
 // Asks for row y's share of what the forward pass left of the image that comes next, which is the one before.
-static void prefetch_next(const conv_layer *layer, size_t image, const void *input, int y) {
+INLINE void prefetch_next(const conv_layer *layer, size_t image, const void *input, int y) {
     if (image == 0)
         return;
     size_t size = map_size(layer->in) * input_value_size(layer), share = size / layer->sums.height;

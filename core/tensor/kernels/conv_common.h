@@ -43,7 +43,7 @@ INLINE size_t reserve(size_t *used, size_t count) {
     return start;
 }
 
-// Into the second-level cache.
+// Into the second-level cache. Its callers are INLINE too, or gcc drops them as having no effect.
 INLINE void prefetch(const void *start, size_t size) {
     for (size_t i = 0; i < size; i += 64)
         __builtin_prefetch((const char *)start + i, 0, 2);

@@ -107,14 +107,14 @@ INLINE int tile_pixels(int vectors) {
     return SB_MIN((REGISTERS - 1) / vectors - 1, vectors == 1 ? MOST_PIXELS : 8);
 }
 
-INLINE void multiply_tile(const layer_plan *plan, int pixels, int vectors, const float *in,
+INLINE void multiply_tile(const layer_plan *plan, int pixels, int vectors, int phases, const float *in,
                           const float *filter, float *out) {
     vfloat sums[MOST_PIXELS][MOST_VECTORS];
     UNROLLED (p, pixels)
         UNROLLED (v, vectors)
             sums[p][v] = splat(0);
     ptrdiff_t step = (ptrdiff_t)plan->layer->stride * plan->layer->in.channels, depth = plan->depth;
-    for (int phase = 0; phase < plan->phases; phase++, in += plan->pitch)
+    for (int phase = 0; phase < phases; phase++, in += plan->pitch)
         for (const float *x = in, *end = in + plan->span; x < end;
              x++, filter += (ptrdiff_t)vectors * LANES) {
             vfloat weights[MOST_VECTORS];
@@ -129,13 +129,14 @@ INLINE void multiply_tile(const layer_plan *plan, int pixels, int vectors, const
             store(out + p * depth + v * LANES, sums[p][v]);
 }
 
-typedef void tile_function(const layer_plan *plan, const float *in, const float *filter, float *out);
+typedef void tile_function(const layer_plan *plan, int phases, const float *in, const float *filter,
+                           float *out);
 
-#define TILE(pixels, vectors)                                                                           \
-    static void tile_##pixels##_##vectors(const layer_plan *plan, const float *in, const float *filter, \
-                                          float *out) {                                                 \
-        if ((pixels) <= tile_pixels(vectors))                                                           \
-            multiply_tile(plan, pixels, vectors, in, filter, out);                                      \
+#define TILE(pixels, vectors)                                                                  \
+    static void tile_##pixels##_##vectors(const layer_plan *plan, int phases, const float *in, \
+                                          const float *filter, float *out) {                   \
+        if ((pixels) <= tile_pixels(vectors))                                                  \
+            multiply_tile(plan, pixels, vectors, phases, in, filter, out);                     \
     }
 #define TILE_NAME(pixels, vectors) tile_##pixels##_##vectors,
 
@@ -151,17 +152,21 @@ static void multiply_band(const layer_plan *plan, const float *filters, const fl
     const conv_layer *layer = plan->layer;
     int width = layer->sums.width;
     size_t step = (size_t)layer->stride * layer->in.channels, filter_rows = (size_t)plan->phases * plan->span;
+    // The last point's filter is the last tap, which the other phases lack.
+    int full_phases = layer->kernel - (plan->taps - 1) * plan->phases;
     inputs += plan->lead - layer->padding * layer->in.channels;
     for (int channel = 0, vectors; channel < plan->depth; channel += vectors * LANES) {
         vectors = group_vectors(plan->depth, channel);
         even_cuts cuts = cut_evenly(width, tile_pixels(vectors));
         for (size_t point = 0; point < (size_t)plan->points; point++) {
+            int phases = point + 1 < (size_t)plan->points ? plan->phases : full_phases;
             const float *in = inputs + point * plan->phases * plan->pitch;
             const float *filter = filters + (point * plan->depth + channel) * filter_rows;
             float *out = products + point * width * plan->depth + channel;
             for (int x = 0, pixels; x < width; x += pixels) {
                 pixels = piece_at(cuts, x);
-                tiles[vectors - 1][pixels - 1](plan, in + x * step, filter, out + (size_t)x * plan->depth);
+                tiles[vectors - 1][pixels - 1](plan, phases, in + x * step, filter,
+                                               out + (size_t)x * plan->depth);
             }
         }
     }
@@ -255,7 +260,7 @@ INLINE void transform_products(int points, const layer_plan *plan, int top, floa
 }
 
 // The rows that the band at `top` is the first to read. Only pixels are not yet in cache.
-static void prefetch_band(const layer_plan *plan, const void *input, int top) {
+INLINE void prefetch_band(const layer_plan *plan, const void *input, int top) {
     const conv_layer *layer = plan->layer;
     int64_t first = (int64_t)(top + plan->taps - 1) * layer->stride - layer->padding;
     int64_t rows = SB_MIN((int64_t)plan->band * layer->stride, layer->in.height - first);
