@@ -1,0 +1,102 @@
+#include "tensor/kernels/cell.h"
+#include "tensor/kernels/loops.h"
+
+INLINE vfloat get_or_zero(const float *array, span s) {
+    return array ? get(array, s) : splat(0);
+}
+
+// The same units in another gate.
+INLINE span gate(const sb_cell_row *r, span s, int number) {
+    return (span){s.at + number * r->units, s.lanes};
+}
+
+INLINE vfloat input_share(const sb_cell_row *r, span s) {
+    return get(r->from_input, s) + get(r->input_bias, s);
+}
+
+INLINE vfloat both_shares(const sb_cell_row *r, span s) {
+    return input_share(r, s) + get(r->from_state, s);
+}
+
+static void rnn_forward(const sb_cell_row *r, size_t begin, size_t end) {
+    EACH_SPAN (s, begin, end)
+        set(r->new_hidden, s, vtanh(both_shares(r, s)));
+}
+
+static void rnn_backward(const sb_cell_row *r, size_t begin, size_t end) {
+    EACH_SPAN (s, begin, end) {
+        vfloat h = get(r->new_hidden, s);
+        set(r->d_from_input, s, get(r->d_new_hidden, s) * (1 - h * h));
+        if (r->d_hidden.data)
+            put(r->d_hidden, s, splat(0));
+    }
+}
+
+static void gru_forward(const sb_cell_row *r, size_t begin, size_t end) {
+    EACH_SPAN (s, begin, end) {
+        vfloat reset = vsigmoid(both_shares(r, s)), update = vsigmoid(both_shares(r, gate(r, s, 1)));
+        vfloat recalled = get(r->from_state, gate(r, s, 2));
+        vfloat fresh = vtanh(input_share(r, gate(r, s, 2)) + reset * recalled);
+        set(r->gates, s, reset);
+        set(r->gates, gate(r, s, 1), update);
+        set(r->gates, gate(r, s, 2), recalled);
+        set(r->gates, gate(r, s, 3), fresh);
+        set(r->new_hidden, s, fresh + update * (get_or_zero(r->hidden, s) - fresh));
+    }
+}
+
+static void gru_backward(const sb_cell_row *r, size_t begin, size_t end) {
+    EACH_SPAN (s, begin, end) {
+        vfloat reset = get(r->gates, s), update = get(r->gates, gate(r, s, 1));
+        vfloat recalled = get(r->gates, gate(r, s, 2)), fresh = get(r->gates, gate(r, s, 3));
+        vfloat dh = get(r->d_new_hidden, s);
+        vfloat d_fresh = dh * (1 - update) * (1 - fresh * fresh);
+        vfloat d_reset = d_fresh * recalled * reset * (1 - reset);
+        vfloat d_update = dh * (get_or_zero(r->hidden, s) - fresh) * update * (1 - update);
+        set(r->d_from_input, s, d_reset);
+        set(r->d_from_input, gate(r, s, 1), d_update);
+        set(r->d_from_input, gate(r, s, 2), d_fresh);
+        set(r->d_from_state, s, d_reset);
+        set(r->d_from_state, gate(r, s, 1), d_update);
+        set(r->d_from_state, gate(r, s, 2), d_fresh * reset);
+        if (r->d_hidden.data)
+            put(r->d_hidden, s, dh * update);
+    }
+}
+
+static void lstm_forward(const sb_cell_row *r, size_t begin, size_t end) {
+    EACH_SPAN (s, begin, end) {
+        vfloat input = vsigmoid(both_shares(r, s)), forget = vsigmoid(both_shares(r, gate(r, s, 1)));
+        vfloat fresh = vtanh(both_shares(r, gate(r, s, 2))), output = vsigmoid(both_shares(r, gate(r, s, 3)));
+        set(r->gates, s, input);
+        set(r->gates, gate(r, s, 1), forget);
+        set(r->gates, gate(r, s, 2), fresh);
+        set(r->gates, gate(r, s, 3), output);
+        set(r->new_memory, s, forget * get_or_zero(r->memory, s) + input * fresh);
+    }
+    // A loop of its own, since the processor overlaps short chains better than long ones.
+    EACH_SPAN (s, begin, end)
+        set(r->new_hidden, s, get(r->gates, gate(r, s, 3)) * vtanh(get(r->new_memory, s)));
+}
+
+static void lstm_backward(const sb_cell_row *r, size_t begin, size_t end) {
+    EACH_SPAN (s, begin, end) {
+        vfloat input = get(r->gates, s), forget = get(r->gates, gate(r, s, 1));
+        vfloat fresh = get(r->gates, gate(r, s, 2)), output = get(r->gates, gate(r, s, 3));
+        vfloat shown = vtanh(get(r->new_memory, s)), dh = get_or_zero(r->d_new_hidden, s);
+        vfloat dc = get_or_zero(r->d_new_memory, s) + dh * output * (1 - shown * shown);
+        set(r->d_from_input, s, dc * fresh * input * (1 - input));
+        set(r->d_from_input, gate(r, s, 1), dc * get_or_zero(r->memory, s) * forget * (1 - forget));
+        set(r->d_from_input, gate(r, s, 2), dc * input * (1 - fresh * fresh));
+        set(r->d_from_input, gate(r, s, 3), dh * shown * output * (1 - output));
+        if (r->d_hidden.data)
+            put(r->d_hidden, s, splat(0));
+        if (r->d_memory.data)
+            put(r->d_memory, s, dc * forget);
+    }
+}
+
+const sb_cell_kernels SB_FOR_ISA(sb_cells) = {
+    {rnn_forward, gru_forward, lstm_forward},
+    {rnn_backward, gru_backward, lstm_backward},
+};

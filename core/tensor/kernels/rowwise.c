@@ -1,0 +1,177 @@
+#include "tensor/kernels/rowwise.h"
+#include "tensor/kernels/loops.h"
+
+#include <math.h>
+
+// Defines a kernel from what it does to one row, which starts at element `at`.
+#define ROW_KERNEL(name)                                            \
+    INLINE void name##_row(sb_job j, size_t row, size_t at);        \
+    static void name(const sb_job *job, size_t begin, size_t end) { \
+        sb_job j = *job;                                            \
+        for (size_t row = begin; row < end; row++)                  \
+            name##_row(j, row, row *j.width);                       \
+    }                                                               \
+    INLINE void name##_row(sb_job j, __attribute__((unused)) size_t row, size_t at)
+
+// Leaves out NaNs.
+INLINE float largest(const float *x, size_t count) {
+    vfloat top = splat(-INFINITY);
+    EACH_SPAN (s, 0, count)
+        top = vmax(within(s, get(x, s), -INFINITY), top);
+    return max_lanes(top);
+}
+
+// x - top, which is 0 even where both are infinite.
+INLINE vfloat below(vfloat x, vfloat top) {
+    return blend(x == top, splat(0), x - top);
+}
+
+ROW_KERNEL(softmax) {
+    float *y = j.out.data + at;
+    vfloat top = splat(largest(j.x + at, j.width)), sum = splat(0);
+    EACH_SPAN (s, 0, j.width) {
+        vfloat e = vexp(below(get(j.x + at, s), top) * j.scale);
+        sum += within(s, e, 0);
+        set(y, s, e);
+    }
+    float share = 1 / sum_lanes(sum);
+    EACH_SPAN (s, 0, j.width)
+        set(y, s, get(y, s) * share);
+}
+
+ROW_KERNEL(softmax_backward) {
+    float mean = dot(j.y + at, j.dy + at, j.width);
+    EACH_SPAN (s, 0, j.width)
+        put(sink_at(j.out, at), s, get(j.y + at, s) * (get(j.dy + at, s) - mean) * j.scale);
+}
+
+ROW_KERNEL(log_softmax) {
+    vfloat top = splat(largest(j.x + at, j.width)), sum = splat(0);
+    EACH_SPAN (s, 0, j.width)
+        sum += within(s, vexp(below(get(j.x + at, s), top)), 0);
+    float log_sum = logf(sum_lanes(sum));
+    EACH_SPAN (s, 0, j.width)
+        set(j.out.data + at, s, below(get(j.x + at, s), top) - log_sum);
+}
+
+ROW_KERNEL(log_softmax_backward) {
+    float sum = total(j.dy + at, j.width);
+    EACH_SPAN (s, 0, j.width)
+        put(sink_at(j.out, at), s, get(j.dy + at, s) - vexp(get(j.y + at, s)) * sum);
+}
+
+// An impossible outcome adds 0, not 0 x infinity.
+INLINE vfloat finite_log(vfloat log_prob) {
+    return vmax(splat(-1000), log_prob);
+}
+
+ROW_KERNEL(entropy) {
+    vfloat sum = splat(0);
+    EACH_SPAN (s, 0, j.width) {
+        vfloat x = finite_log(get(j.x + at, s));
+        sum -= vexp(x) * x;
+    }
+    j.out.data[row] = sum_lanes(sum);
+}
+
+ROW_KERNEL(entropy_backward) {
+    EACH_SPAN (s, 0, j.width) {
+        vfloat x = finite_log(get(j.x + at, s));
+        put(sink_at(j.out, at), s, vexp(x) * (x + 1) * -j.dy[row]);
+    }
+}
+
+ROW_KERNEL(cross_entropy_backward) {
+    EACH_SPAN (s, 0, j.width) {
+        vfloat wanted = blend(lane_numbers() == j.ids[row] - (int)s.at, splat(1), splat(0));
+        put(sink_at(j.out, at), s, (vexp(get(j.y + at, s)) - wanted) * j.dy[row]);
+    }
+}
+
+// Places are counted in floats, within stretches that are short enough for that to be exact.
+ROW_KERNEL(argmax) {
+    const size_t stretch = 1 << 20;
+    float top = largest(j.x + at, j.width);
+    j.ids[row] = 0;
+    for (size_t start = 0; start < j.width; start += stretch) {
+        vfloat first = splat(INFINITY);
+        EACH_SPAN (s, 0, SB_MIN(stretch, j.width - start)) {
+            vfloat places = __builtin_convertvector(lane_numbers() + (int)s.at, vfloat);
+            first = vmin(first, blend(within(s, get(j.x + at + start, s), NAN) == top, places, first));
+        }
+        float place = fold_lanes(first, vmin);
+        if (place < INFINITY) {
+            j.ids[row] = (int)start + (int)place;
+            return;
+        }
+    }
+}
+
+// ---- Pooling
+
+typedef struct {
+    vfloat top, sum, weighted;
+} pooled;
+
+INLINE pooled pool_items(const float *x, span s, size_t items, size_t width) {
+    pooled p = {.top = get(x, s)};
+    for (size_t i = 1; i < items; i++)
+        p.top = vmax(get(x + i * width, s), p.top);
+    for (size_t i = 0; i < items; i++) {
+        vfloat item = get(x + i * width, s), e = vexp(item - p.top);
+        p.sum += e;
+        p.weighted += e * item;
+    }
+    return p;
+}
+
+ROW_KERNEL(softmax_pool) {
+    EACH_SPAN (s, 0, j.width) {
+        pooled p = pool_items(j.x + at * j.items, s, j.items, j.width);
+        set(j.out.data + at, s, p.weighted / p.sum);
+    }
+}
+
+ROW_KERNEL(softmax_pool_backward) {
+    EACH_SPAN (s, 0, j.width) {
+        pooled p = pool_items(j.x + at * j.items, s, j.items, j.width);
+        vfloat scale = get(j.dy + at, s) / p.sum, y = get(j.y + at, s);
+        for (size_t i = 0; i < j.items; i++) {
+            size_t place = at * j.items + i * j.width;
+            vfloat item = get(j.x + place, s);
+            put(sink_at(j.out, place), s, scale * vexp(item - p.top) * (item - y + 1));
+        }
+    }
+}
+
+// ---- Unit length
+
+static const float shortest = 1e-12F;
+
+ROW_KERNEL(unit) {
+    float length = sqrtf(dot(j.x + at, j.x + at, j.width)), scale = 1 / SB_MAX(shortest, length);
+    EACH_SPAN (s, 0, j.width)
+        set(j.out.data + at, s, get(j.x + at, s) * scale);
+}
+
+ROW_KERNEL(unit_backward) {
+    float length = sqrtf(dot(j.x + at, j.x + at, j.width)), scale = 1 / SB_MAX(shortest, length);
+    float along = length < shortest ? 0 : dot(j.y + at, j.dy + at, j.width);
+    EACH_SPAN (s, 0, j.width)
+        put(sink_at(j.out, at), s, (get(j.dy + at, s) - get(j.y + at, s) * along) * scale);
+}
+
+const sb_rowwise_kernels SB_FOR_ISA(sb_rowwise) = {
+    softmax,
+    softmax_backward,
+    log_softmax,
+    log_softmax_backward,
+    entropy,
+    entropy_backward,
+    cross_entropy_backward,
+    argmax,
+    softmax_pool,
+    softmax_pool_backward,
+    unit,
+    unit_backward,
+};
