@@ -227,7 +227,9 @@ static void unpool_row(const layer_plan *plan, size_t image, grad_map grads, int
     int pool = plan->layer->pool, stride = plan->layer->pool_stride;
     for (int out_y = SB_MIN(y / stride, plan->layer->out.height - 1), dy = y - out_y * stride;
          out_y >= 0 && dy < pool; out_y--, dy += stride)
-        if (pool == 3)
+        if (pool == 2)
+            unpool_outputs(2, plan, image, grads, out_y, dy, row, bias_sums);
+        else if (pool == 3)
             unpool_outputs(3, plan, image, grads, out_y, dy, row, bias_sums);
         else
             unpool_outputs(pool, plan, image, grads, out_y, dy, row, bias_sums);

@@ -30,7 +30,7 @@ typedef struct {
     layer_plan *plans;
     float *filters, *workspaces;
     size_t workspace_size, cleared_size; // a workspace starts with a row of zeros, then each layer's `inputs`
-    _Alignas(64) atomic_size_t next_image;
+    atomic_size_t next_image;
 } forward_job;
 
 // ---- Planning
@@ -119,14 +119,14 @@ INLINE void multiply_tile(const layer_plan *plan, int pixels, int vectors, int p
              x++, filter += (ptrdiff_t)vectors * LANES) {
             vfloat weights[MOST_VECTORS];
             UNROLLED (v, vectors)
-                weights[v] = load(filter + v * LANES);
+                weights[v] = load(filter + (ptrdiff_t)v * LANES);
             UNROLLED (p, pixels)
                 UNROLLED (v, vectors)
                     sums[p][v] += x[p * step] * weights[v];
         }
     UNROLLED (p, pixels)
         UNROLLED (v, vectors)
-            store(out + p * depth + v * LANES, sums[p][v]);
+            store(out + p * depth + (ptrdiff_t)v * LANES, sums[p][v]);
 }
 
 typedef void tile_function(const layer_plan *plan, int phases, const float *in, const float *filter,
@@ -298,7 +298,8 @@ INLINE void pool_row_with(int pool, const layer_plan *plan, int y, float *worksp
     size_t channels = layer->out.channels, depth = plan->depth, width = layer->out.width;
     size_t step = layer->pool_stride * depth, winner_step = winners_a_pixel(layer);
     const float *rows[WIDEST_POOL];
-    for (int dy = 0; dy < pool; dy++)
+    rows[0] = sums_row(plan, workspace, y * layer->pool_stride);
+    for (int dy = 1; dy < pool; dy++)
         rows[dy] = sums_row(plan, workspace, y * layer->pool_stride + dy);
     for (size_t channel = 0; channel < channels; channel += LANES) {
         int count = (int)(channels - channel);
@@ -322,6 +323,8 @@ INLINE void pool_row_with(int pool, const layer_plan *plan, int y, float *worksp
 static void pool_row(const layer_plan *plan, int y, float *workspace, float *out, uint16_t *winners) {
     if (plan->layer->pool == 1)
         pool_row_with(1, plan, y, workspace, out, winners);
+    else if (plan->layer->pool == 2)
+        pool_row_with(2, plan, y, workspace, out, winners);
     else if (plan->layer->pool == 3)
         pool_row_with(3, plan, y, workspace, out, winners);
     else

@@ -13,8 +13,7 @@ INLINE int point_pairs(int points) {
 
 // Exact in binary, and spread about 1 so as to keep rounding errors small.
 INLINE float pair_value(int points, int pair) {
-    static const float of_six[] = {0.625F, 1.5F, 0}, of_eight[] = {0.5F, 1, 2};
-    return points == 6 ? of_six[pair] : of_eight[pair];
+    return points == 6 ? (pair ? 1.5F : 0.625F) : (float)(1 << pair) / 2;
 }
 
 // The product of (x^2 - a^2) over all pairs but `skipped`, applied to `in` as a filter.
