@@ -29,6 +29,7 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 include(cmake/SabirPlugin.cmake)
 add_subdirectory(core)
 add_subdirectory(plugins)
+add_subdirectory(bench)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)

@@ -1,0 +1,6 @@
+pkg_check_modules(OPENBLAS IMPORTED_TARGET openblas)
+if(OPENBLAS_FOUND)
+  add_executable(bench_product product.c)
+  target_include_directories(bench_product PRIVATE ${PROJECT_SOURCE_DIR}/core)
+  target_link_libraries(bench_product PRIVATE sabir_nn PkgConfig::OPENBLAS PkgConfig::GLIB)
+endif()
