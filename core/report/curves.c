@@ -90,11 +90,12 @@ static void append_stage(GString *page, curves *all, const char *stage) {
 
 void sb_append_curves(GString *page, const GPtrArray *series) {
     g_autoptr(GPtrArray) evaluations = g_ptr_array_new_with_free_func(g_free);
-    g_autofree bool *drawn = g_new0(bool, series->len);
+    bool *drawn = g_new0(bool, series->len);
     curves all = {series, evaluations, drawn};
     for (guint i = 0; i < series->len; i++)
         line_of(&all, series_at(&all, i)); // hands out styles in the file's order
     for (guint i = 0; i < series->len; i++)
         if (!drawn[i])
             append_stage(page, &all, series_at(&all, i)->stage);
+    g_free(drawn);
 }

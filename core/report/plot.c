@@ -208,7 +208,7 @@ static int draw_legend(GString *out, const sb_plot *plot) {
 }
 
 void sb_draw_plot(GString *out, const sb_plot *plot) {
-    g_autofree path *paths = g_new(path, plot->count);
+    path *paths = g_new(path, plot->count);
     for (int i = 0; i < plot->count; i++)
         thin(&plot->lines[i], &paths[i]);
     axis x, y;
@@ -225,4 +225,5 @@ void sb_draw_plot(GString *out, const sb_plot *plot) {
     for (int i = 0; i < plot->count; i++)
         draw_line(out, &plot->lines[i], &paths[i], &x, &y);
     g_string_append_printf(out, "%s</svg>\n", legend->str);
+    g_free(paths);
 }
