@@ -21,3 +21,9 @@ endfunction()
 
 add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_tests(tensor sabir_nn)
+add_tests(report sabir_report)
+
+# These programs stand in for the runtime, so the plugins that they load must find their symbols.
+add_tests(plugins sabir_nn PkgConfig::PNG ${CMAKE_DL_LIBS})
+target_sources(plugins_support PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime/figures.c)
+target_link_options(plugins_support INTERFACE -rdynamic LINKER:--undefined=sb_show_table)
