@@ -95,8 +95,8 @@ static void memory_is_reused_after_a_reset(void **state) {
 
 static void rows_do_not_depend_on_their_batch(void **state) {
     (void)state;
-    sb_tensor *x = parameter(SB_SHAPE(301, 275)), *pool = parameter(SB_SHAPE(40, 275));
-    sb_dense layer = {parameter(SB_SHAPE(275, 83)), parameter(SB_SHAPE(83)), SB_ELU, 0};
+    sb_tensor *x = parameter(SB_SHAPE(301, 531)), *pool = parameter(SB_SHAPE(40, 531));
+    sb_dense layer = {parameter(SB_SHAPE(531, 83)), parameter(SB_SHAPE(83)), SB_ELU, 0};
     sb_tensor *index = sb_categorical(parameter(SB_SHAPE(301, 2, 40)), &stream);
     sb_tensor *all = sb_dense_stack(x, &layer, 1, NULL), *scores = sb_match(x, pool, index);
     sb_tensor *products = sb_matmul_t(x, pool);

@@ -6,7 +6,7 @@ enum {
     TILE_ROWS = 6,
     TILE_VECTORS = REGISTERS / 8,
     WIDTH = TILE_VECTORS * LANES,
-    BLOCK_DEPTH = 256,
+    BLOCK_DEPTH = 512,
     BLOCK_ROWS = 288,
 };
 
@@ -85,7 +85,33 @@ typedef struct {
     sb_matrix start; // what the sums start from; NULL data for zeros
     float *c;
     size_t c_stride;
+    sb_matrix next_b; // the panel to be packed next, or NULL data
 } strip;
+
+// Lines that a whole tile asks for, one of each matrix at each step, so that later tiles need not wait for
+// them. They may lie outside the matrices, so they are numbers and not pointers.
+typedef struct {
+    uintptr_t a_offset, a_row, b, b_step;
+} lookahead;
+
+INLINE lookahead look_ahead(const strip *s, size_t row) {
+    enum { LINE = 64 };
+    lookahead ahead = {LINE + TILE_ROWS * sizeof(float), 0, (uintptr_t)s->b.data, 0};
+    if (s->a.across == 1) {
+        ahead.a_row = s->a.down * sizeof(float);
+        ahead.a_offset = TILE_ROWS * ahead.a_row;
+    }
+    size_t line = row / TILE_ROWS * LINE;
+    if (s->next_b.data && line < WIDTH * sizeof(float)) {
+        ahead.b = (uintptr_t)s->next_b.data + line;
+        ahead.b_step = s->next_b.down * sizeof(float);
+    }
+    return ahead;
+}
+
+INLINE void fetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
 
 // `rows`, `vectors` and `ragged` are constants wherever this is inlined.
 INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged) {
@@ -103,7 +129,13 @@ INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged)
     }
 
     const float *a = s->a.data + row * s->a.down, *b = s->b.data;
+    lookahead ahead = look_ahead(s, row);
     for (int k = s->depth; k > 0; k--, a += s->a.across, b += s->b.down) {
+        if (rows == TILE_ROWS && !ragged) {
+            fetch((uintptr_t)a + ahead.a_offset + (k & 7) * ahead.a_row);
+            fetch(ahead.b);
+            ahead.b += ahead.b_step;
+        }
         vfloat right[TILE_VECTORS];
         UNROLLED (v, vectors)
             right[v] = load_part(b + (size_t)v * LANES, lanes[v]);
@@ -172,6 +204,8 @@ static void multiply_block(const sb_product *p, int row, int rows, int k, int de
         } else if (worth_packing) {
             pack_panel(panel, from(p->b, k, j), depth, columns);
             s.b = sb_by_rows(panel, WIDTH);
+            if (p->b.across == 1 && j + WIDTH < p->columns)
+                s.next_b = from(p->b, k, j + WIDTH);
         } else {
             s.b = from(p->b, k, j);
         }
