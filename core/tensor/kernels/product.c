@@ -1,5 +1,10 @@
 #include "tensor/kernels/product.h"
 #include "tensor/kernels/vector.h"
+#include "tensor/poison.h"
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
 
 // A tile of the result stays in registers. A panel of b, one tile wide, serves a block of a's rows.
 enum {
@@ -10,8 +15,27 @@ enum {
     BLOCK_ROWS = 288,
 };
 
-// A loop over a constant range, unrolled so that the arrays that it indexes become registers.
-#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; (i) < (count); (i)++)
+// A loop over a constant range, unrolled so that the arrays that it indexes become registers. With a
+// sanitizer's checks in each copy, that would take minutes to compile.
+#if SB_GUARD_BYTES
+#define UNROLL _Pragma("GCC unroll 1")
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
+
+// Spelled out, since a compiler may fuse one loop and not another, and all must round alike.
+INLINE vfloat add_product(vfloat sum, vfloat a, vfloat b) {
+#if defined(__AVX512F__)
+    return _mm512_fmadd_ps(a, b, sum);
+#elif defined(__AVX2__)
+    return _mm256_fmadd_ps(a, b, sum);
+#elif defined(__aarch64__)
+    return vfmaq_f32(sum, a, b);
+#else
+    return sum + a * b;
+#endif
+}
 
 // ---- Packing
 
@@ -142,7 +166,7 @@ INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged)
         UNROLLED (i, rows) {
             vfloat left = splat(a[i * s->a.down]);
             UNROLLED (v, vectors)
-                sums[i][v] += left * right[v];
+                sums[i][v] = add_product(sums[i][v], left, right[v]);
         }
     }
 
@@ -248,7 +272,7 @@ static void pairs(const sb_pairs *p, size_t begin, size_t end) {
                 right[i] = load_part(candidates[i] + k, p->depth - k);
             transpose(right);
             UNROLLED (i, LANES)
-                sums += left[i] * right[i];
+                sums = add_product(sums, left[i], right[i]);
         }
         store_part(p->out + first, sums, (int)SB_MIN(end - first, (size_t)LANES));
     }
