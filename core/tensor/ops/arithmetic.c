@@ -43,7 +43,7 @@ static sb_tensor *result_of_pair(const char *op, const sb_tensor *a, const sb_te
     bool fits = extra >= 0;
     for (int axis = 0; fits && axis < b->shape.rank; axis++)
         fits = a->shape.dim[extra + axis] == b->shape.dim[axis];
-    SB_REQUIRE(fits, "%s: %s does not end in %s", op, sb_shape_text(a->shape), sb_shape_text(b->shape));
+    SB_REQUIRE(fits, "%s: %s does not end in %s", op, sb_printed_shape(a->shape), sb_printed_shape(b->shape));
     return sb_empty(SB_F32, a->shape);
 }
 

@@ -27,7 +27,7 @@ void sb_run(sb_kernel *kernel, const sb_job *job, size_t count, size_t cost) {
         sb_parallel(grains, cost * grain, run_grains, &(shared_job){kernel, job, count, grain});
 }
 
-const char *sb_shape_text(sb_shape shape) {
+const char *sb_printed_shape(sb_shape shape) {
     enum { ROOM = 16 * SB_MAX_RANK };
     char *text = sb_scratch(ROOM, 1);
     int length = snprintf(text, ROOM, "[");
@@ -41,7 +41,7 @@ void sb_check_shape(const char *op, const char *what, const sb_tensor *x, sb_dty
     static const char *const names[] = {"F32", "I32", "U8"};
     SB_REQUIRE(x, "%s: %s is missing", op, what);
     SB_REQUIRE(x->dtype == dtype && sb_same_shape(x->shape, shape), "%s: %s must be %s %s, not %s %s", op,
-               what, names[dtype], sb_shape_text(shape), names[x->dtype], sb_shape_text(x->shape));
+               what, names[dtype], sb_printed_shape(shape), names[x->dtype], sb_printed_shape(x->shape));
 }
 
 void sb_check_ids(const char *op, const sb_tensor *ids, int limit) {
@@ -52,7 +52,7 @@ void sb_check_ids(const char *op, const sb_tensor *ids, int limit) {
 }
 
 sb_around sb_split_at(const char *op, sb_shape shape, int axis) {
-    SB_REQUIRE(axis >= -shape.rank && axis < shape.rank, "%s: %s has no axis %d", op, sb_shape_text(shape),
+    SB_REQUIRE(axis >= -shape.rank && axis < shape.rank, "%s: %s has no axis %d", op, sb_printed_shape(shape),
                axis);
     sb_around around = {axis < 0 ? axis + shape.rank : axis, 1, 1, 1};
     for (int i = 0; i < shape.rank; i++)
@@ -73,6 +73,6 @@ int sb_count_rows(const sb_tensor *x) {
     size_t rows = 1;
     for (int axis = 0; axis < x->shape.rank - 1; axis++)
         rows *= x->shape.dim[axis];
-    SB_REQUIRE(rows <= INT_MAX, "%s has more than %d rows", sb_shape_text(x->shape), INT_MAX);
+    SB_REQUIRE(rows <= INT_MAX, "%s has more than %d rows", sb_printed_shape(x->shape), INT_MAX);
     return (int)rows;
 }

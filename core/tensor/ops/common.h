@@ -11,13 +11,13 @@
 void sb_run(sb_kernel *kernel, const sb_job *job, size_t count, size_t cost);
 
 // Such as "[3, 4]", for an error message.
-const char *sb_shape_text(sb_shape shape);
+const char *sb_printed_shape(sb_shape shape);
 
 // The checks name `op` when they fail the run.
 static inline void sb_check_floats(const char *op, const sb_tensor *x, int least_rank) {
     SB_REQUIRE(x && x->dtype == SB_F32, "%s: needs a tensor of floats", op);
     SB_REQUIRE(x->shape.rank >= least_rank, "%s: needs %d or more axes, not %s", op, least_rank,
-               sb_shape_text(x->shape));
+               sb_printed_shape(x->shape));
 }
 
 void sb_check_shape(const char *op, const char *what, const sb_tensor *x, sb_dtype dtype, sb_shape shape);

@@ -90,7 +90,7 @@ sb_tensor *sb_cross_entropy(sb_tensor *logits, sb_tensor *ids) {
 
 sb_tensor *sb_argmax(sb_tensor *x) {
     sb_check_floats(__func__, x, 1);
-    SB_REQUIRE(sb_width(x) > 0, "sb_argmax: %s has nothing to choose from", sb_shape_text(x->shape));
+    SB_REQUIRE(sb_width(x) > 0, "sb_argmax: %s has nothing to choose from", sb_printed_shape(x->shape));
     sb_tensor *ids = sb_empty(SB_I32, sb_leading(x));
     run_rows(sb_rowwise()->argmax, x, (sb_job){sb_into(ids), .ids = ids->i32});
     return ids;

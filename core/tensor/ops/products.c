@@ -8,7 +8,7 @@ static void check_pair(const char *op, const sb_tensor *a, const sb_tensor *b, i
     sb_check_floats(op, a, 1);
     sb_check_floats(op, b, 2);
     SB_REQUIRE(b->shape.rank == 2 && b->shape.dim[shared_axis] == sb_width(a), "%s: %s does not fit %s", op,
-               sb_shape_text(a->shape), sb_shape_text(b->shape));
+               sb_printed_shape(a->shape), sb_printed_shape(b->shape));
 }
 
 sb_tensor *sb_matmul(sb_tensor *a, sb_tensor *b) {
@@ -71,7 +71,7 @@ sb_tensor *sb_match(sb_tensor *queries, sb_tensor *pool, sb_tensor *index) {
     SB_REQUIRE(queries->shape.rank == 2 && index->shape.rank == 2 && index->dtype == SB_I32 &&
                    sb_rows(index) == sb_rows(queries),
                "sb_match: queries %s need an I32 index with a row for each, not %s",
-               sb_shape_text(queries->shape), sb_shape_text(index->shape));
+               sb_printed_shape(queries->shape), sb_printed_shape(index->shape));
     int each = sb_width(index), depth = sb_width(queries);
     bool shared = rows_are_alike(index);
     sb_tensor *ids = shared ? sb_wrap(SB_I32, SB_SHAPE(each), index->i32) : index;

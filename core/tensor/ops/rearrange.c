@@ -44,7 +44,7 @@ sb_tensor *sb_slice(sb_tensor *x, int axis, int start, int length) {
     sb_around around = sb_split_at(__func__, x->shape, axis);
     SB_REQUIRE(start >= 0 && length >= 0 && (size_t)start + length <= around.length,
                "sb_slice: %d from %d does not fit axis %d of %s", length, start, axis,
-               sb_shape_text(x->shape));
+               sb_printed_shape(x->shape));
     if ((size_t)length == around.length)
         return x;
     sb_shape shape = x->shape;
