@@ -45,5 +45,7 @@ SB_API void sb_set_samples(sb_node *learner, int samples);
 SB_API const sb_draw *sb_draws(const sb_node *learner, int *count);
 SB_API int sb_ticks_played(const sb_node *learner);
 
-// In `loss`: the mean entropy of a live draw, a scalar; NULL if there were none.
-SB_API sb_tensor *sb_mean_entropy(const sb_node *learner);
+// In `loss`, scalars: the mean of a real input over rows and ticks, and the mean entropy of a live draw,
+// which is also logged. NULL if there is nothing to average.
+SB_API sb_tensor *sb_input_mean(sb_node *learner, int input);
+SB_API sb_tensor *sb_mean_entropy(sb_node *learner);

@@ -32,6 +32,7 @@ typedef struct {
     int vocabulary;                 // symbols
     const sb_field *fields;         // a choice; they outlive the graph
     const struct sb_source *source; // a source
+    int lineup;                     // a pool: how many of its rows each episode chooses among
 } sb_type;
 
 // A handle to tensors on the tape, valid until it is reset. A receiver never writes to them.
@@ -42,6 +43,10 @@ typedef struct {
     sb_tensor *lengths;   // I32 [rows]: how many of a row's symbols count
     sb_tensor *log_probs; // [rows, length, vocabulary]: what they were drawn from; may be NULL
     sb_tensor *relaxed;   // [rows, length, vocabulary]: a differentiable one-hot form; may be NULL
+
+    // A pool only: I32 [episodes, lineup], each episode's rows of the pool. The core carries it, and the
+    // type's lineup, through any node that reads nothing but the pool.
+    sb_tensor *index;
 
     int group; // set by the core: this many neighbouring rows are samples for one episode
 } sb_message;

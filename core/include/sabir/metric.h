@@ -11,7 +11,8 @@
 SB_API void sb_result(sb_node *node, const char *name, double value);
 SB_API void sb_undefined(sb_node *node, const char *name, const char *reason);
 
-// Whether this is the evaluation that ends its stage. Figures and files are kept only from that one.
+// These two may be called from `forward` too. Whether this is the evaluation that ends its stage. Figures and
+// files are kept only from that one.
 SB_API bool sb_is_final(const sb_node *node);
 
 // A file of the run folder, to write to and leave open; NULL unless the evaluation is final.

@@ -21,6 +21,9 @@ SB_API bool sb_is_read(const sb_node *node, int output);
 SB_API const sb_type *sb_input_type(const sb_node *node, int input);
 SB_API const sb_type *sb_nth_input_type(const sb_node *node, int input, int wire);
 
+// How many features sb_joined gives for an input.
+SB_API int sb_joined_width(const sb_node *node, int input);
+
 // Refuses the recipe (exit status 2), pointing at the line of an option or an input, or with NULL of the
 // node.
 SB_API _Noreturn void sb_reject(const sb_node *node, const char *key, const char *format, ...) SB_PRINTF(3);
@@ -38,7 +41,7 @@ SB_API void sb_expect(sb_node *node, int input, sb_type type);
 // The type that an environment expects of this output, or NULL: how a policy learns the action space.
 SB_API const sb_type *sb_expected_type(const sb_node *node, int output);
 
-// An environment's batch: `rows` episodes at once, each of `ticks` ticks.
+// An environment's batch: up to `rows` episodes at once, each of `ticks` ticks.
 SB_API void sb_set_episodes(sb_node *node, int rows, int ticks);
 
 // Notes that the run depends on this file, so that its hash is recorded.
@@ -47,9 +50,13 @@ SB_API void sb_depends_on(sb_node *node, const char *path);
 // ---- While running
 
 // NULL if the input is unwired. If one input has several samples for each episode, the core repeats the
-// rows of the others to match. On an episode's first tick, a wire from the previous tick holds zeros.
+// rows of the others to match. On an episode's first tick, a wire from the previous tick holds zeros,
+// or is NULL if its type has an SB_ANY axis.
 SB_API const sb_message *sb_input(sb_node *node, int input);
 SB_API const sb_message *sb_nth_input(sb_node *node, int input, int wire);
+
+// All of an input's wires as features (sb_features), side by side: F32 [rows, sb_joined_width].
+SB_API sb_tensor *sb_joined(sb_node *node, int input);
 
 // What an input held on an earlier tick of these episodes; NULL if nothing was sent.
 SB_API const sb_message *sb_input_at(sb_node *node, int input, int tick);
@@ -60,6 +67,9 @@ SB_API const sb_message *sb_previous_output(sb_node *node, int output);
 // The tensors are checked against the output's type. A loss term need not send on every tick.
 SB_API void sb_send(sb_node *node, int output, sb_tensor *value);
 SB_API void sb_send_message(sb_node *node, int output, sb_message message);
+
+// How many episodes are being played: an environment's `rows`, or fewer at the end of an evaluation.
+SB_API int sb_episodes(const sb_node *node);
 
 SB_API int sb_tick(const sb_node *node); // from 0
 SB_API bool sb_is_last_tick(const sb_node *node);

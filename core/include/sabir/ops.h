@@ -15,6 +15,13 @@ SB_API sb_tensor *sb_mul(sb_tensor *a, sb_tensor *b);
 SB_API sb_tensor *sb_affine(sb_tensor *x, float scale, float offset);
 SB_API sb_tensor *sb_scale_rows(sb_tensor *x, sb_tensor *scales); // [..., n], [...] -> [..., n]
 
+// total + weight x term, where either may be NULL for nothing.
+static inline sb_tensor *sb_add_term(sb_tensor *total, float weight, sb_tensor *term) {
+    if (term && weight != 1)
+        term = sb_affine(term, weight, 0);
+    return total && term ? sb_add(total, term) : total ?: term;
+}
+
 typedef enum { SB_IDENTITY, SB_RELU, SB_TANH, SB_ELU, SB_SIGMOID } sb_activation;
 #define SB_ACTIVATION_NAMES "identity|relu|tanh|elu|sigmoid"
 

@@ -13,8 +13,9 @@ typedef struct sb_source {
     int chosen_count;
     const int *chosen; // the items of the split that the recipe asks for
 
-    // Equal for two sources only if they hold out the same items; 0 if nothing is held out.
-    uint64_t split_id;
+    // Two sources of the same items have the same data_id, and the same split_id if they hold out the same
+    // ones. A split_id of 0 means that nothing is held out.
+    uint64_t data_id, split_id;
 
     // Writes a view of `item` to `out`; it is called from several threads at once. Those who look at the same
     // showing of an item get the same `showing` stream and their own `viewer` number, and the source decides

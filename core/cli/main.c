@@ -1,0 +1,105 @@
+#include "cli/cli.h"
+
+#include <glib.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { OUT = 1 << 0, STEPS = 1 << 1, THREADS = 1 << 2 };
+
+typedef struct {
+    const char *name, *operands;
+    int fewest, most; // operands
+    unsigned flags;
+    sb_status (*run)(const arguments *args);
+    const char *help;
+} command;
+
+static const command commands[] = {
+    {"run", "RECIPE [KEY=VALUE...]", 1, INT_MAX, OUT | STEPS | THREADS, run_command, "Run a recipe"},
+    {"eval", "DIR [KEY=VALUE...]", 1, INT_MAX, OUT | THREADS, eval_command, "Test a run's checkpoint again"},
+    {"resume", "DIR", 1, 1, 0, resume_command, "Continue a stopped run"},
+    {"check", "RECIPE [KEY=VALUE...]", 1, INT_MAX, STEPS, check_command,
+     "Check a recipe and print its wiring"},
+    {"plugins", "[NAME]", 0, 1, 0, plugins_command, "List the plugins, or one's options and ports"},
+};
+
+static void print_usage(FILE *out) {
+    fputs("Sabir: neural agents invent a language by playing games.\n\n", out);
+    for (const command *c = commands; c < commands + SB_COUNT(commands); c++)
+        fprintf(out, "  sabir %-8s %-23s %s\n", c->name, c->operands, c->help);
+    fputs("\nKEY is `seed`, one of the recipe's vars, or a dotted path such as nodes.speaker.length.\n"
+          "`sabir COMMAND --help` lists a command's flags.\n",
+          out);
+}
+
+static const command *find_command(const char *name) {
+    sb_names names = {0};
+    for (const command *c = commands; c < commands + SB_COUNT(commands); c++) {
+        if (!strcmp(c->name, name))
+            return c;
+        sb_add_name(&names, c->name);
+    }
+    sb_refuse_name((sb_place){name, 0}, "there is no command", name, &names);
+}
+
+static int read_count(sb_arena *arena, const char *flag, char *text, int low, int high, int absent) {
+    if (!text)
+        return absent;
+    int count;
+    sb_value *value = sb_text_new(arena, text, (sb_place){sb_arena_printf(arena, "%s %s", flag, text), 0});
+    g_free(text);
+    sb_read_option(&(sb_option_reader){.arena = arena},
+                   &(sb_option){flag, SB_OPTION_INT, .low = low, .high = high}, value, &count);
+    return count;
+}
+
+// `argv` starts at the command's name.
+static arguments parse(const command *c, int argc, char **argv) {
+    char *out = NULL, *steps = NULL, *threads = NULL;
+    const GOptionEntry flags[] = {
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "The run folder; by default a new one under runs/", "DIR"},
+        {"steps", 0, 0, G_OPTION_ARG_FILENAME, &steps, "The length of each stage", "N"},
+        {"threads", 0, 0, G_OPTION_ARG_FILENAME, &threads, "By default, one for each core", "N"},
+    };
+    arguments args = {.arena = sb_arena_new()};
+    g_set_prgname(sb_arena_printf(args.arena, "sabir %s", c->name));
+    g_autoptr(GOptionContext) context = g_option_context_new(c->operands);
+    g_option_context_set_summary(context, c->help);
+    for (int i = 0; i < SB_COUNT(flags); i++)
+        if (c->flags & (1U << i))
+            g_option_context_add_main_entries(context, (GOptionEntry[]){flags[i], {0}}, NULL);
+    GError *error = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        sb_mistake("%s; see `sabir %s --help`", error->message, c->name);
+    if (argc - 1 < c->fewest || argc - 1 > c->most)
+        sb_mistake("usage: sabir %s %s; see `sabir %s --help`", c->name, c->operands, c->name);
+
+    args.operands = argv + 1;
+    args.operand_count = argc - 1;
+    args.out = out ? sb_arena_printf(args.arena, "%s", out) : NULL;
+    g_free(out);
+    args.steps = read_count(args.arena, "--steps", steps, 0, 2000000000, -1);
+    args.threads = read_count(args.arena, "--threads", threads, 1, SB_MAX_THREADS, 0);
+    return args;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return SB_MISTAKE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return SB_DONE;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        puts("sabir " SB_VERSION);
+        return SB_DONE;
+    }
+    const command *c = find_command(argv[1]);
+    const arguments args = parse(c, argc - 1, argv + 1);
+    const sb_status status = c->run(&args);
+    sb_arena_free(args.arena);
+    return (int)status;
+}

@@ -1,0 +1,39 @@
+// What several commands do alike.
+#include "cli/cli.h"
+#include "recipe/merge.h"
+#include "report/report.h"
+
+#include <glib.h>
+
+sb_value *settings_of(const arguments *args) {
+    return sb_parse_settings(args->arena, args->operands + 1, args->operand_count - 1);
+}
+
+sb_recipe recipe_of(const arguments *args) {
+    const sb_recipe recipe = sb_load_recipe(args->arena, args->operands[0], settings_of(args));
+    const char *steps = sb_arena_printf(args->arena, "%d", args->steps);
+    const sb_place flag = {sb_arena_printf(args->arena, "--steps %s", steps), 0};
+    SB_EACH (stage, sb_as_map(sb_get(recipe.root, "stages")))
+        if (args->steps >= 0 && sb_get(stage, "learners"))
+            sb_put(args->arena, stage, "steps", sb_text_new(args->arena, steps, flag));
+    return recipe;
+}
+
+sb_recipe recipe_of_run(const arguments *args) {
+    const char *path = sb_arena_printf(args->arena, "%s/recipe.yaml", args->operands[0]);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        sb_mistake("%s is not a run folder: there is no %s", args->operands[0], path);
+    return sb_load_recipe(args->arena, path, NULL);
+}
+
+sb_status conclude(sb_experiment *experiment, sb_outcome outcome) {
+    sb_experiment_free(experiment);
+    sb_write_report(outcome.folder);
+    if (outcome.is_done) {
+        sb_print_results(outcome.folder, stdout);
+        return SB_DONE;
+    }
+    g_autofree char *quoted = g_shell_quote(outcome.folder);
+    fprintf(stderr, "Stopped and saved. Continue with: sabir resume %s\n", quoted);
+    return SB_FAILURE;
+}

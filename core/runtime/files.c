@@ -1,0 +1,38 @@
+#include "runtime/files.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+
+void sb_write_file(const char *path, const void *bytes, size_t size) {
+    GError *error = NULL;
+    if (!g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
+        sb_fail("cannot write %s: %s", path, error->message);
+}
+
+void sb_write_json(const char *path, const json_t *json) {
+    char *text = json_dumps(json, JSON_INDENT(1) | JSON_REAL_PRECISION(7));
+    SB_REQUIRE(text, "cannot write %s: out of memory", path);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    free(text);
+    sb_write_file(path, line, strlen(line));
+}
+
+json_t *sb_read_json(const char *path) {
+    json_error_t error;
+    json_t *json = json_load_file(path, 0, &error);
+    if (!json && error.line > 0)
+        sb_mistake("%s:%d: this is damaged: %s", path, error.line, error.text);
+    if (!json)
+        sb_mistake("%s", error.text);
+    return json;
+}
+
+char *sb_sha256(const char *path) {
+    GError *error = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &error);
+    if (!file)
+        sb_mistake("%s", error->message);
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)g_mapped_file_get_contents(file),
+                                       g_mapped_file_get_length(file));
+}

@@ -1,0 +1,15 @@
+// Whole files. A write is atomic: after a crash the path holds the old contents or the new.
+#pragma once
+
+#include <sabir/base.h>
+
+#include <jansson.h>
+
+SB_API void sb_write_file(const char *path, const void *bytes, size_t size);
+SB_API void sb_write_json(const char *path, const json_t *json);
+
+// A file that cannot be read or parsed is a mistake.
+SB_API json_t *sb_read_json(const char *path);
+
+// In hexadecimal; free it with g_free.
+SB_API char *sb_sha256(const char *path);

@@ -1,0 +1,14 @@
+// Playing episodes on a graph.
+#pragma once
+
+#include "runtime/graph.h"
+
+// Resets the tape, and plays `rows` whole episodes at once. Their messages stay in the graph's trace.
+// `batch` keys the random streams.
+SB_API void sb_play(sb_graph *graph, int rows, uint64_t batch);
+
+// What an output held on a tick; NULL if nothing was sent.
+SB_API const sb_message *sb_traced(const sb_output *output, int tick);
+
+// A wire's mean over rows and over the ticks on which it was sent, as a scalar; NULL if it never was.
+sb_tensor *sb_wire_mean(const sb_wire *wire);

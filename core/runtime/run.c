@@ -1,0 +1,210 @@
+#include "runtime/run.h"
+#include "runtime/evaluate.h"
+#include "runtime/learn.h"
+#include "runtime/play.h"
+#include "runtime/run_folder.h"
+#include "runtime/weights.h"
+
+#include <sabir/progress.h>
+
+#include <glib.h>
+#include <string.h>
+#include <time.h>
+
+enum { MOST_DEFAULT_THREADS = 16, PATIENCE_SECONDS = 2 };
+
+typedef struct {
+    sb_experiment *experiment;
+    sb_run_folder folder;
+    sb_position at;
+    const char *checkpoint;
+    double started, saved; // by sb_clock
+    int saved_step;
+    sb_progress progress;
+    GString *status;
+} run;
+
+static volatile sig_atomic_t stopping;
+
+// Tools often send a signal twice in a moment, so only one that comes later means "now".
+static void ask_to_stop(int number) {
+    static time_t first;
+    if (!stopping)
+        first = time(NULL);
+    stopping = 1;
+    if (time(NULL) - first > PATIENCE_SECONDS) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+static double seconds(const run *r) {
+    return r->folder.earlier_seconds + sb_clock() - r->started;
+}
+
+static void save(run *r) {
+    sb_sync_metrics(&r->folder);
+    sb_save_checkpoint(r->checkpoint, r->experiment, &r->at);
+    r->saved = sb_clock();
+    r->saved_step = r->at.step;
+}
+
+static void note_failure(sb_status status, const char *message, void *context) {
+    (void)status;
+    run *r = context;
+    sb_progress_end(&r->progress);
+    if (r->saved > 0)
+        fprintf(stderr, "The run failed; %s keeps the last good state, from step %d.\n", r->checkpoint,
+                r->saved_step);
+    sb_write_summary(&r->folder, "failed", message, seconds(r), &r->at);
+}
+
+// Values other than details, two spaces apart.
+static void add_values(GString *text, json_t *values, bool of_training) {
+    const char *name;
+    json_t *value;
+    json_object_foreach (values, name, value) {
+        const char *own_name = strchr(name, '/') + 1;
+        if (json_is_number(value) && !strchr(own_name, '/') &&
+            of_training == g_str_has_prefix(name, "train/"))
+            g_string_append_printf(text, "%s%s %.3f", text->len ? "  " : "", of_training ? own_name : name,
+                                   json_number_value(value));
+    }
+}
+
+static void show(run *r, json_t *values, bool is_final) {
+    g_autoptr(GString) training = g_string_new(NULL);
+    g_autoptr(GString) evaluated = g_string_new(NULL);
+    add_values(training, values, true);
+    add_values(evaluated, values, false);
+    if (training->len)
+        r->progress.status = g_string_assign(r->status, training->str)->str;
+    if (evaluated->len &&
+        !(is_final && r->at.stage == r->experiment->plan->stage_count - 1)) // the closing text has those
+        sb_progress_note(&r->progress, r->at.step, evaluated->str);
+}
+
+static bool is_due(const sb_position *at, int every) {
+    return every && at->step / every > SB_MAX(at->reported, 0) / every;
+}
+
+// Writes the means and evaluations that are due: all of them, or none if the run is told to stop.
+static void report(run *r, sb_stage *stage) {
+    const sb_stage_plan *plan = stage->plan;
+    const bool is_final = r->at.step >= plan->settings.steps;
+    bool any = is_final || is_due(&r->at, plan->settings.log_every);
+    for (int i = 0; i < plan->evaluation_count; i++)
+        any |= is_due(&r->at, plan->evaluations[i].settings.every);
+    if (!any)
+        return;
+
+    sb_results results = sb_results_new(r->folder.path, plan->name, is_final);
+    for (int i = 0; i < plan->evaluation_count; i++)
+        if (is_final || is_due(&r->at, plan->evaluations[i].settings.every))
+            sb_evaluate(stage, i, r->at.step, &results, &stopping);
+    const bool whole = !stopping;
+    if (whole) {
+        if (is_final || is_due(&r->at, plan->settings.log_every))
+            sb_take_means(&results, "train", &r->at.means);
+        sb_write_metrics(&r->folder, plan->name, seconds(r), results.values, &r->at);
+        sb_write_figures(&r->folder, results.figures);
+        show(r, results.values, is_final);
+        r->at.reported = r->at.step;
+    }
+    sb_results_close(&results, whole);
+}
+
+static void train(run *r, sb_graph *graph) {
+    graph->means = &r->at.means;
+    sb_follow_schedules(graph->schedules, r->at.step);
+    sb_play(graph, graph->rows, r->at.step);
+    sb_add_to_mean(graph->means, "loss", sb_find_gradients(graph), 1);
+    sb_apply_gradients(graph);
+    r->at.step++;
+}
+
+// False if it was stopped first.
+static bool finish_stage(run *r, sb_stage *stage) {
+    const sb_stage_settings *settings = &stage->plan->settings;
+    r->progress = sb_progress_start(stage->plan->name, "steps", r->at.step, settings->steps);
+    for (report(r, stage); r->at.step < settings->steps && !stopping; report(r, stage)) {
+        if (sb_clock() - r->saved >= settings->checkpoint_seconds)
+            save(r);
+        train(r, stage->training);
+        sb_progress_update(&r->progress, r->at.step);
+    }
+    sb_progress_end(&r->progress);
+    return r->at.reported >= settings->steps;
+}
+
+static void enter_stage(run *r, int index) {
+    r->at.stage = index;
+    r->at.step = 0;
+    r->at.reported = -1;
+    r->at.means.first = NULL;
+    if (index < r->experiment->plan->stage_count)
+        sb_begin_stage(r->experiment, &r->experiment->stages[index]);
+    save(r);
+}
+
+static sb_outcome carry_on(run *r, bool from_the_start) {
+    const int stage_count = r->experiment->plan->stage_count;
+    const struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sb_on_failure(note_failure, r);
+    sb_set_threads(r->at.threads);
+    sb_tape *tape = sb_tape_new(), *former_tape = sb_tape_use(tape);
+    r->status = g_string_new(NULL);
+
+    sb_write_summary(&r->folder, "running", NULL, seconds(r), &r->at);
+    if (from_the_start) {
+        sb_initialise_experiment(r->experiment);
+        enter_stage(r, 0);
+    }
+    while (r->at.stage < stage_count && finish_stage(r, &r->experiment->stages[r->at.stage]))
+        enter_stage(r, r->at.stage + 1);
+    const sb_outcome outcome = {r->folder.path, r->at.stage == stage_count};
+    if (!outcome.is_done)
+        save(r);
+    sb_write_summary(&r->folder, outcome.is_done ? "done" : "stopped", NULL, seconds(r), &r->at);
+
+    sb_on_failure(NULL, NULL);
+    sb_tape_use(former_tape);
+    sb_tape_free(tape);
+    g_string_free(r->status, TRUE);
+    json_decref(r->at.metrics);
+    json_decref(r->at.undefined);
+    sb_close_run_folder(&r->folder);
+    return outcome;
+}
+
+static run new_run(sb_experiment *experiment, sb_run_folder folder, int threads) {
+    run r = {experiment, folder, .checkpoint = sb_in_folder(&folder, SB_CHECKPOINT), .started = sb_clock()};
+    r.at = (sb_position){.threads = threads ?: SB_MIN((int)g_get_num_processors(), MOST_DEFAULT_THREADS),
+                         .metrics = json_object(),
+                         .undefined = json_object(),
+                         .means = {.arena = folder.arena}};
+    return r;
+}
+
+sb_outcome sb_run(sb_experiment *experiment, const char *folder, int threads) {
+    sb_check_beginnings(experiment, 0);
+    run r = new_run(experiment, sb_create_run_folder(folder, experiment), threads);
+    return carry_on(&r, true);
+}
+
+sb_outcome sb_resume(sb_experiment *experiment, const char *folder) {
+    run r = new_run(experiment, sb_reopen_run_folder(experiment->workspace.arena, folder), 0);
+    const bool has_begun = g_file_test(r.checkpoint, G_FILE_TEST_EXISTS);
+    if (has_begun) {
+        sb_restore_checkpoint(r.checkpoint, experiment, &r.at);
+        r.saved = r.started;
+        r.saved_step = r.at.step;
+    }
+    sb_check_beginnings(experiment, has_begun ? r.at.stage + 1 : 0);
+    sb_rewind_run_folder(&r.folder, experiment, &r.at);
+    if (!has_begun) // killed in its first moments
+        r.at.threads = (int)json_integer_value(json_object_get(r.folder.summary, "threads")) ?: r.at.threads;
+    return carry_on(&r, !has_begun);
+}
