@@ -1,0 +1,22 @@
+// A source's items, grouped by meaning.
+#pragma once
+
+#include <sabir/plugin.h>
+
+typedef struct {
+    const sb_source *source;
+    int count;
+    int *starts; // [count + 1]: where each meaning's items start
+    int *items;  // sorted by meaning
+    int *deck;   // 0, 1, 2, ... between deals
+} catalogue;
+
+catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count);
+
+const int *meaning_at(const catalogue *c, int meaning);
+int find_meaning(const catalogue *c, const int *attributes); // or -1
+
+// Draws `count` different meanings, in time that does not grow with the catalogue.
+void deal_meanings(catalogue *c, sb_random *random, int *meanings, int count);
+
+int any_item(const catalogue *c, int meaning, sb_random *random);

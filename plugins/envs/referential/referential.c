@@ -1,0 +1,230 @@
+// The referential game: a speaker sees a target, and a listener must find it among candidates.
+//
+// A batch is made of rounds. A round is `candidates` items of different meanings; each of its targets is a
+// distractor for the others, so an image is encoded once however many episodes it is in.
+#include "catalogue.h"
+
+#include <string.h>
+
+enum { SOURCE, SCORES };
+enum { TARGET, CANDIDATES, MEANING, REWARD, CROSS_ENTROPY, GUESS };
+enum { SPEAKER, LISTENER };
+
+typedef struct {
+    int batch, candidates;
+    enum { FROM_SPLIT, FROM_ALL } distractors;
+    sb_texts swap;
+
+    const sb_source *source;
+    catalogue own, others; // what targets are drawn from, and where the rest of a round comes from
+    int targets;           // in a round
+    int *swapped;          // with `swap`: for each of `own`, its counterpart in `others`
+
+    const int *pool; // items: [rounds, candidates]
+    sb_tensor *answers;
+} state;
+
+static int *every_item(sb_arena *arena, const sb_source *source) {
+    int *items = sb_arena_alloc(arena, source->items, sizeof *items);
+    for (int i = 0; i < source->items; i++)
+        items[i] = i;
+    return items;
+}
+
+// Fills each round in the proportion that the split has of all meanings.
+static void set_up_all(sb_node *node, state *s) {
+    int *items = every_item(sb_node_arena(node), s->source), count = 0;
+    for (size_t item = 0; item < (size_t)s->source->items; item++)
+        if (find_meaning(&s->own, s->source->attributes + item * s->source->meaning.shape.dim[0]) < 0)
+            items[count++] = (int)item;
+    s->others = catalogue_of(sb_node_arena(node), s->source, items, count);
+    const int64_t all = s->own.count + s->others.count;
+    s->targets = (int)((s->candidates * (int64_t)s->own.count + all - 1) / all);
+}
+
+static int field_named(sb_node *node, const sb_type *meaning, const char *name) {
+    for (int i = 0; i < meaning->shape.dim[0]; i++)
+        if (!strcmp(meaning->fields[i].name, name))
+            return i;
+    sb_reject(node, "swap", "the source has no attribute '%s'; `sabir check` shows those that it has", name);
+}
+
+static int counterpart(const state *s, int meaning, int a, int b, int *scratch) {
+    const int *attributes = meaning_at(&s->own, meaning);
+    memcpy(scratch, attributes, s->source->meaning.shape.dim[0] * sizeof(int));
+    scratch[a] = attributes[b];
+    scratch[b] = attributes[a];
+    return attributes[a] == attributes[b] ? -1 : find_meaning(&s->others, scratch);
+}
+
+static void set_up_swap(sb_node *node, state *s) {
+    sb_arena *arena = sb_node_arena(node);
+    if (s->swap.count != 2 || s->candidates != 2)
+        sb_reject(node, "swap", "`swap` takes two attributes, and needs `candidates: 2`");
+    const int a = field_named(node, &s->source->meaning, s->swap.items[0]);
+    const int b = field_named(node, &s->source->meaning, s->swap.items[1]);
+    s->others = catalogue_of(arena, s->source, every_item(arena, s->source), s->source->items);
+    s->swapped = sb_arena_alloc(arena, s->own.count, sizeof(int));
+    int *scratch = sb_arena_alloc(arena, s->source->meaning.shape.dim[0], sizeof(int));
+    int *items = sb_arena_alloc(arena, s->source->chosen_count, sizeof(int)), count = 0, kept = 0;
+    for (int meaning = 0; meaning < s->own.count; meaning++) {
+        if ((s->swapped[kept] = counterpart(s, meaning, a, b, scratch)) < 0)
+            continue;
+        kept++;
+        for (int i = s->own.starts[meaning]; i < s->own.starts[meaning + 1]; i++)
+            items[count++] = s->own.items[i];
+    }
+    if (!kept)
+        sb_reject(node, "swap",
+                  "no meaning of this split becomes another when these attributes are exchanged");
+    s->own = catalogue_of(arena, s->source, items, count);
+    s->targets = 1;
+}
+
+static void setup(sb_node *node, void *self) {
+    state *s = self;
+    s->source = sb_input_type(node, SOURCE)->source;
+    if (!s->source->chosen_count)
+        sb_reject(node, "source", "the source's split has no items");
+    s->own = catalogue_of(sb_node_arena(node), s->source, s->source->chosen, s->source->chosen_count);
+    s->targets = s->candidates;
+    if (s->swap.count)
+        set_up_swap(node, s);
+    else if (s->distractors == FROM_ALL)
+        set_up_all(node, s);
+    if (s->candidates > s->own.count + s->others.count)
+        sb_reject(node, "candidates",
+                  "%d candidates need as many different meanings, and there are %d; lower `candidates`",
+                  s->candidates, s->own.count + s->others.count);
+
+    sb_type pool = s->source->view;
+    pool.lineup = s->candidates;
+    sb_set_episodes(node, s->batch, 1);
+    sb_set_type(node, TARGET, s->source->view);
+    sb_set_type(node, CANDIDATES, pool);
+    sb_set_type(node, MEANING, s->source->meaning);
+    if (!sb_wires(node, SCORES))
+        return;
+    sb_expect(node, SCORES, sb_real_type(SB_SHAPE(s->candidates)));
+    sb_set_type(node, REWARD, sb_real_type(SB_SCALAR));
+    sb_set_type(node, CROSS_ENTROPY, sb_real_type(SB_SCALAR));
+    sb_set_type(node, GUESS, s->source->meaning);
+}
+
+static int *counting(int count) {
+    int *numbers = sb_scratch(count, sizeof *numbers);
+    for (int i = 0; i < count; i++)
+        numbers[i] = i;
+    return numbers;
+}
+
+// Puts the round's items in random seats, targets in seats[0], seats[1], ...
+static void seat_round(state *s, const int *targets, int *items, int *seats, sb_random *random) {
+    const int rest = s->candidates - s->targets;
+    int *others = sb_scratch(rest, sizeof *others);
+    if (s->swapped)
+        others[0] = s->swapped[targets[0]];
+    else if (rest)
+        deal_meanings(&s->others, random, others, rest);
+    sb_shuffle(random, seats, s->candidates, s->candidates);
+    for (int i = 0; i < s->candidates; i++)
+        items[seats[i]] = i < s->targets ? any_item(&s->own, targets[i], random)
+                                         : any_item(&s->others, others[i - s->targets], random);
+}
+
+// Rounds come from one deal for as long as it lasts, so a batch repeats a meaning only when it must.
+static void draw_rounds(state *s, int rounds, sb_random *random) {
+    const int rows = sb_rows(s->answers), rounds_a_deal = SB_MIN(rounds, s->own.count / s->targets);
+    int *pool = sb_scratch((size_t)rounds * s->candidates, sizeof *pool), *seats = counting(s->candidates);
+    int *dealt = sb_scratch((size_t)rounds_a_deal * s->targets, sizeof *dealt);
+    for (size_t round = 0; round < (size_t)rounds; round++) {
+        if (round % rounds_a_deal == 0)
+            deal_meanings(&s->own, random, dealt, rounds_a_deal * s->targets);
+        seat_round(s, dealt + round % rounds_a_deal * s->targets, pool + round * s->candidates, seats,
+                   random);
+        for (int row = (int)round * s->targets, i = 0; i < s->targets && row < rows; i++, row++)
+            s->answers->i32[row] = seats[i];
+    }
+    s->pool = pool;
+}
+
+static int place_in_pool(const state *s, int row, int seat) {
+    return row / s->targets * s->candidates + seat;
+}
+
+static void observe(sb_node *node, void *self) {
+    state *s = self;
+    const int rows = sb_episodes(node), rounds = (rows + s->targets - 1) / s->targets,
+              pooled = rounds * s->candidates;
+    sb_random dealing = sb_node_random(node), showing = sb_node_random(node);
+    s->answers = sb_empty(SB_I32, SB_SHAPE(rows));
+    draw_rounds(s, rounds, &dealing);
+
+    int *items = sb_scratch(rows, sizeof *items), *showings = sb_scratch(rows, sizeof *showings);
+    for (int row = 0; row < rows; row++) {
+        showings[row] = place_in_pool(s, row, s->answers->i32[row]);
+        items[row] = s->pool[showings[row]];
+    }
+    sb_send(node, MEANING, sb_meanings(s->source, items, rows));
+    if (sb_is_read(node, TARGET))
+        sb_send(node, TARGET, sb_views(s->source, items, showings, rows, showing, SPEAKER));
+    if (!sb_is_read(node, CANDIDATES))
+        return;
+    sb_tensor *index = sb_empty(SB_I32, SB_SHAPE(rows, s->candidates));
+    for (int row = 0; row < rows; row++)
+        for (int seat = 0; seat < s->candidates; seat++)
+            index->i32[(size_t)row * s->candidates + seat] = place_in_pool(s, row, seat);
+    sb_send_message(
+        node, CANDIDATES,
+        (sb_message){.value = sb_views(s->source, s->pool, counting(pooled), pooled, showing, LISTENER),
+                     .index = index});
+}
+
+static void step(sb_node *node, void *self) {
+    const state *s = self;
+    const sb_message *scores = sb_input(node, SCORES);
+    if (!scores)
+        return;
+    const int rows = sb_rows(scores->value);
+    sb_tensor *answers = sb_repeat(s->answers, 0, scores->group), *chosen = sb_argmax(scores->value);
+    sb_tensor *reward = sb_empty(SB_F32, SB_SHAPE(rows));
+    int *items = sb_scratch(rows, sizeof *items);
+    for (int row = 0; row < rows; row++) {
+        reward->f32[row] = chosen->i32[row] == answers->i32[row] ? 1 : 0;
+        items[row] = s->pool[place_in_pool(s, row / scores->group, chosen->i32[row])];
+    }
+    sb_send(node, REWARD, reward);
+    sb_send(node, CROSS_ENTROPY, sb_cross_entropy(scores->value, answers));
+    sb_send(node, GUESS, sb_meanings(s->source, items, rows));
+}
+
+static const sb_option options[] = {
+    SB_INT(state, batch, 32, 1, 1 << 14, "episodes played at once"),
+    SB_INT(state, candidates, 32, 2, 1 << 14, "how many the listener chooses among, the target included"),
+    SB_ENUM(state, distractors, "split", "split|all",
+            "whether distractors come from the target's split or from all items"),
+    SB_TEXTS(state, swap, "[]", "two attributes: the one distractor is the target with these exchanged"),
+    {0},
+};
+
+static const sb_port inputs[] = {
+    [SOURCE] = {"source", SB_SOURCE, 0, "the items to play with"},
+    [SCORES] = {"scores", SB_REAL, SB_OPTIONAL,
+                "the listener's score for each candidate; the highest is its choice"},
+    {0},
+};
+
+static const sb_port outputs[] = {
+    [TARGET] = {"target", SB_DATA, 0, "the speaker's view of the target"},
+    [CANDIDATES] = {"candidates", SB_DATA, SB_POOL, "the listener's views of the candidates"},
+    [MEANING] = {"meaning", SB_CHOICE, 0, "the target's attributes"},
+    [REWARD] = {"reward", SB_REAL, SB_OUTCOME, "1 if the listener chose the target, else 0; needs `scores`"},
+    [CROSS_ENTROPY] = {"cross_entropy", SB_REAL, SB_OUTCOME,
+                       "of the scores against the target; needs `scores`"},
+    [GUESS] = {"guess", SB_CHOICE, SB_OUTCOME, "the attributes of the chosen candidate; needs `scores`"},
+    {0},
+};
+
+SB_PLUGIN(.doc = "The referential game: find the speaker's target among candidates",
+          .state_size = sizeof(state), .options = options, .inputs = inputs, .outputs = outputs,
+          .setup = setup, .observe = observe, .step = step);

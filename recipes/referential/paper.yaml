@@ -1,0 +1,21 @@
+# The referential game at the paper's settings: REINFORCE for the Speaker, cross-entropy for the Listener.
+# The agents first learn the four relations and nothing else (12.5% in training), and leave that plateau
+# after some 15,000 steps.
+include: [../parts/referential.yaml]
+
+stages:
+  train:
+    steps: 80000
+    learners:
+      speaking:
+        use: algos/reinforce
+        trains: [speaker_eyes, speaker]
+        rate: 3e-5
+        entropy: 0.01
+        baseline: batch_mean
+        in: {reward: game.reward}
+      listening:
+        use: algos/bptt
+        trains: [listener_eyes, ears, listener]
+        rate: 3e-5
+        in: {loss: game.cross_entropy}
