@@ -27,3 +27,7 @@ add_tests(report sabir_report)
 add_tests(plugins sabir_nn PkgConfig::PNG ${CMAKE_DL_LIBS})
 target_sources(plugins_support PRIVATE ${PROJECT_SOURCE_DIR}/core/runtime/figures.c)
 target_link_options(plugins_support INTERFACE -rdynamic LINKER:--undefined=sb_show_table)
+
+pkg_check_modules(GIO REQUIRED IMPORTED_TARGET gio-2.0)
+add_tests(product PkgConfig::GIO)
+add_tests(core sabir_core)
