@@ -2,6 +2,7 @@
 #include "nn/store.h"
 
 #include <glib.h>
+#include <math.h>
 
 static sb_tensor *part(sb_scope *scope, const char *layer, const char *name, sb_shape shape, sb_init init) {
     g_autofree char *full = g_strconcat(layer, ".", name, NULL);
@@ -43,6 +44,12 @@ sb_cell sb_cell_layer(sb_scope *scope, const char *name, sb_cell_kind kind, int 
     cell.input_bias = part(scope, name, "input_bias", SB_SHAPE(width), zero);
     cell.state_bias = part(scope, name, "state_bias", SB_SHAPE(width), kind == SB_LSTM ? forget : zero);
     return cell;
+}
+
+sb_tensor *sb_embedding_layer(sb_scope *scope, const char *name, int symbols, int width) {
+    if (!width)
+        return NULL;
+    return part(scope, name, "weight", SB_SHAPE(symbols, width), SB_INIT(SB_NORMAL, 1 / sqrtf((float)width)));
 }
 
 sb_norm sb_norm_layer(sb_scope *scope, const char *name, int width) {

@@ -33,6 +33,10 @@ typedef struct {
     const sb_field *fields;         // a choice; they outlive the graph
     const struct sb_source *source; // a source
     int lineup;                     // a pool: how many of its rows each episode chooses among
+
+    // Symbols: a row may end early. Its relaxed form then fades, each position summing to the chance that the
+    // row reaches it.
+    bool is_ragged;
 } sb_type;
 
 // A handle to tensors on the tape, valid until it is reset. A receiver never writes to them.

@@ -45,6 +45,17 @@ SB_API sb_mlp sb_mlp_layers(sb_scope *scope, const char *name, int inputs, const
 // N(0, 1) input weights, orthogonal recurrent ones, and an LSTM's forget bias at 1.
 SB_API sb_cell sb_cell_layer(sb_scope *scope, const char *name, sb_cell_kind kind, int inputs, int hidden);
 
+// A table [symbols, width] whose rows have a length near 1, like the one-hot rows that they stand for. NULL
+// if `width` is 0.
+SB_API sb_tensor *sb_embedding_layer(sb_scope *scope, const char *name, int symbols, int width);
+
+// I32 [...] or their relaxed form [..., symbols] -> [..., width]. Without a table, the symbols as they are.
+static inline sb_tensor *sb_embed(sb_tensor *table, sb_tensor *symbols) {
+    return !table                     ? symbols
+           : symbols->dtype == SB_I32 ? sb_gather(table, symbols)
+                                      : sb_matmul(symbols, table);
+}
+
 SB_API sb_norm sb_norm_layer(sb_scope *scope, const char *name, int width);
 
 static inline sb_tensor *sb_apply(const sb_dense *layer, sb_tensor *x) {
