@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(Sabir VERSION 0.1.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -31,6 +31,7 @@ include(cmake/SabirPlugin.cmake)
 add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(bench)
+include(cmake/Install.cmake)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(BUILD_TESTING AND CMOCKA_FOUND)

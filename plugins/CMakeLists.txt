@@ -4,6 +4,9 @@ function(add_shipped_plugin plugin)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/${plugin}.c
                                       ${PROJECT_SOURCE_DIR}/plugins/${plugin}/*.c)
   sabir_add_plugin(${plugin} ${sources} DESTINATION ${PROJECT_BINARY_DIR}/lib/sabir LIBRARIES ${ARGN})
+  string(REPLACE / _ target ${plugin})
+  get_filename_component(kind ${plugin} DIRECTORY)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/sabir/${kind})
 endfunction()
 
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*)

@@ -1,6 +1,7 @@
 #include "recipe/load.h"
 #include "recipe/complain.h"
 #include "recipe/merge.h"
+#include "recipe/shipped.h"
 #include "recipe/vars.h"
 #include "recipe/yaml_text.h"
 
@@ -86,7 +87,8 @@ static void load_includes(loader *l, const open_file *file) {
         sb_value *record = sb_value_copy(arena, include);
         record->key = name;
         sb_append(arena, l->includes, record);
-        load_file(l, beside(arena, include->place, name), include->place, file);
+        const char *path = sb_find_recipe(arena, name, beside(arena, include->place, name), include->place);
+        load_file(l, path, include->place, file);
     }
     sb_remove(file->root, "include");
 }
@@ -148,7 +150,8 @@ static const char *name_after(sb_arena *arena, const char *real_path) {
 }
 
 sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_value *settings) {
-    const sb_place top = {sb_arena_printf(arena, "%s", path), 1};
+    const sb_place top = {
+        sb_arena_printf(arena, "%s", sb_find_recipe(arena, path, path, (sb_place){path, 0})), 1};
     loader l = {{arena, sb_value_new(arena, SB_MAP, top), sb_value_new(arena, SB_LIST, top)},
                 settings,
                 sb_value_new(arena, SB_LIST, top)};

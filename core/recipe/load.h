@@ -9,7 +9,8 @@ typedef struct {
     sb_value *files; // a list of the paths that were read
 } sb_recipe;
 
-// `settings` comes from sb_parse_settings, or is NULL. All of the recipe lives in `arena`.
+// `path` may be the name of a shipped recipe. `settings` comes from sb_parse_settings, or is NULL. All of the
+// recipe lives in `arena`.
 SB_API sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_value *settings);
 
 // Applies the command line's settings, refusing a knob that would change nothing.

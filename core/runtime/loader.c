@@ -1,19 +1,12 @@
 #include "runtime/loader.h"
 #include "recipe/complain.h"
+#include "recipe/shipped.h"
 
 #include <dlfcn.h>
 #include <glib.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
-
-// They sit beside this library, wherever it has been moved.
-static const char *shipped_folder(sb_arena *arena) {
-    static const char marker;
-    Dl_info library;
-    SB_REQUIRE(dladdr(&marker, &library), "cannot locate libsabir");
-    g_autofree char *folder = g_path_get_dirname(library.dli_fname);
-    return sb_arena_printf(arena, "%s/sabir", folder);
-}
 
 sb_texts sb_search_path(sb_arena *arena, sb_texts recipe_folders) {
     char *rest = sb_arena_printf(arena, "%s", getenv("SABIR_PLUGIN_PATH") ?: "");
@@ -24,7 +17,7 @@ sb_texts sb_search_path(sb_arena *arena, sb_texts recipe_folders) {
     for (const char *folder; (folder = strsep(&rest, ":"));)
         if (*folder)
             folders[count++] = folder;
-    folders[count++] = shipped_folder(arena);
+    folders[count++] = sb_shipped(arena, "lib/sabir");
     return (sb_texts){folders, count};
 }
 
@@ -80,7 +73,18 @@ static _Noreturn void refuse_missing(sb_arena *arena, sb_texts search_path, cons
               name, folders);
 }
 
+// dlopen would crash on a file that a copy or a build left unfinished. The section table comes last in one.
+static bool is_cut_short(const char *path) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    const size_t size = file ? g_mapped_file_get_length(file) : 0;
+    const ElfW(Ehdr) *header = size < sizeof *header ? NULL : (void *)g_mapped_file_get_contents(file);
+    return header && !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
+           header->e_shoff + (size_t)header->e_shnum * header->e_shentsize > size;
+}
+
 static const sb_plugin *open_descriptor(const char *path, sb_place asked_at) {
+    if (is_cut_short(path))
+        sb_refuse(asked_at, "%s is cut short; build or copy it again", path);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         sb_refuse(asked_at, "cannot load a plugin: %s; rebuild it against this Sabir (%s)", dlerror(),

@@ -1,0 +1,13 @@
+# The script behind sabir_add_test.
+cmake_minimum_required(VERSION 3.19)
+file(REMOVE_RECURSE "${FOLDER}")
+execute_process(COMMAND "${PROGRAM}" run ${ARGUMENTS} --out "${FOLDER}" COMMAND_ERROR_IS_FATAL ANY)
+file(READ "${FOLDER}/summary.json" summary)
+string(JSON value ERROR_VARIABLE missing GET "${summary}" metrics "${METRIC}")
+if(missing OR value STREQUAL "")
+  message(FATAL_ERROR "The run has no value of ${METRIC}; see ${FOLDER}/summary.json")
+elseif(value LESS AT_LEAST)
+  message(FATAL_ERROR "${METRIC} is ${value}, below ${AT_LEAST}")
+elseif(value GREATER AT_MOST)
+  message(FATAL_ERROR "${METRIC} is ${value}, above ${AT_MOST}")
+endif()
