@@ -23,13 +23,13 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 # libsabir: recipes and the runtime.
-file(GLOB core_sources CONFIGURE_DEPENDS recipe/*.c runtime/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS recipe/*.c runtime/*.c data/*.c)
 add_library(sabir_core SHARED ${core_sources})
 add_library(Sabir::sabir ALIAS sabir_core)
 set_target_properties(sabir_core PROPERTIES OUTPUT_NAME sabir)
 target_compile_definitions(sabir_core PRIVATE SB_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sabir_core PUBLIC sabir_nn
-  PRIVATE m ${CMAKE_DL_LIBS} PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::PNG PkgConfig::YAML)
+  PRIVATE m ${CMAKE_DL_LIBS} PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::PNG PkgConfig::XXHASH PkgConfig::YAML)
 target_link_options(sabir_core PRIVATE LINKER:-Bsymbolic-functions)
 
 add_subdirectory(report)

@@ -19,7 +19,7 @@ sb_experiment *sb_experiment_new(sb_plan *plan) {
     sb_experiment *self = sb_arena_zeros(arena, 1, sizeof *self);
     self->plan = plan;
     self->workspace = (sb_workspace){arena, sb_store_new(), sb_search_path(arena, plan->plugin_path),
-                                     sb_value_new(arena, SB_LIST, plan->recipe.root->place)};
+                                     .inputs = sb_value_new(arena, SB_LIST, plan->recipe.root->place)};
     self->splits = json_object();
     self->stages = sb_arena_zeros(arena, plan->stage_count, sizeof *self->stages);
     for (int i = 0; i < plan->stage_count; i++) {
@@ -34,6 +34,7 @@ void sb_experiment_free(sb_experiment *self) {
     for (const sb_stage *stage = self->stages; stage < self->stages + self->plan->stage_count; stage++)
         for (int i = 0; i < stage->graph_count; i++)
             sb_graph_free(stage->graphs[i]);
+    sb_unmap_files(&self->workspace);
     json_decref(self->splits);
     sb_store_free(self->workspace.store);
 }

@@ -76,8 +76,11 @@ typedef struct {
     sb_arena *arena;
     sb_store *store;
     sb_texts search_path;
-    sb_value *inputs; // a list of the files that the run depends on
+    sb_value *inputs;     // a list of the files that the run depends on
+    struct sb_kept *kept; // what sb_once made and sb_map_file mapped
 } sb_workspace;
+
+void sb_unmap_files(sb_workspace *workspace);
 
 struct sb_graph {
     sb_workspace *workspace;

@@ -47,6 +47,14 @@ SB_API void sb_set_episodes(sb_node *node, int rows, int ticks);
 // Notes that the run depends on this file, so that its hash is recorded.
 SB_API void sb_depends_on(sb_node *node, const char *path);
 
+// A file's bytes, mapped until the run ends. The run depends on it; a file that cannot be read is a mistake.
+SB_API const char *sb_map_file(sb_node *node, const char *path, size_t *size);
+
+// Makes something once a run, although every stage and evaluation sets its nodes up anew: all nodes of a
+// plugin get the same result for the same key. `arena` lasts until the run ends.
+typedef const void *sb_maker(sb_node *node, sb_arena *arena, const void *context);
+SB_API const void *sb_once(sb_node *node, const char *key, sb_maker *make, const void *context);
+
 // ---- While running
 
 // NULL if the input is unwired. If one input has several samples for each episode, the core repeats the

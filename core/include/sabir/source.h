@@ -4,6 +4,8 @@
 #include <sabir/message.h>
 #include <sabir/random.h>
 
+typedef enum { SB_TRAIN, SB_VALIDATION, SB_TEST, SB_ALL } sb_split;
+
 typedef struct sb_source {
     sb_type view;    // an image, reals or a choice
     sb_type meaning; // a choice, with a field for each attribute
@@ -22,7 +24,21 @@ typedef struct sb_source {
     // how far their views differ.
     void (*render)(const struct sb_source *source, int item, sb_random showing, int viewer, void *out);
     const void *context;
+
+    // If not 0, the data fixes its own trials: each run of `lineup` items is one, and only targets are
+    // chosen.
+    int lineup;
+
+    // Optional, for `sabir check` and messages; sb_offer (dataset.h) fills in the splits.
+    const char *origin;    // a path, or a few words
+    const char *remarks;   // lines on how it was read
+    const uint8_t *splits; // [items]: each one's sb_split
+    int split_sizes[SB_ALL];
 } sb_source;
+
+static inline const int *sb_attributes(const sb_source *source, int item) {
+    return source->attributes + (size_t)item * source->meaning.shape.dim[0];
+}
 
 // [count, ...view], rendered in parallel. Row i shows items[i], with the stream sb_fork(random, showings[i]).
 SB_API sb_tensor *sb_views(const sb_source *source, const int *items, const int *showings, int count,

@@ -1,0 +1,58 @@
+// What data sources have in common: a plugin loads a dataset once (sb_once), and sb_offer splits it.
+#pragma once
+
+#include <sabir/node.h>
+#include <sabir/options.h>
+#include <sabir/source.h>
+
+// ---- Splits
+
+// The options that choose a split. A state must start with this, and its option table list SB_SPLIT_OPTIONS.
+typedef struct {
+    sb_split split;
+    enum { SB_BY_AUTO, SB_BY_ITEM, SB_BY_MEANING } split_by;
+    int split_seed;
+    float test_share, validation_share;
+} sb_splitting;
+
+#define SB_SPLIT_OPTIONS                                                                                     \
+    SB_ENUM(sb_splitting, split, "train", "train|validation|test|all", "which items to use"),                \
+        SB_ENUM(sb_splitting, split_by, "auto", "auto|item|meaning",                                         \
+                "item: hold out a share of each meaning's items; meaning: hold out whole combinations; "     \
+                "auto: meaning, if the agents see nothing but two or more attributes"),                      \
+        SB_INT(sb_splitting, split_seed, 0, 0, INT32_MAX, "decides what is held out"),                       \
+        SB_FLOAT(sb_splitting, test_share, 0.2, 0, 0.99, "held out for tests, unless the data has its own"), \
+        SB_FLOAT(sb_splitting, validation_share, 0, 0, 0.99,                                                 \
+                 "held out for validation, unless the data has its own")
+
+// An item of a fixed trial that is not its target, and so is in no split.
+#define SB_DISTRACTOR 255
+
+typedef struct {
+    sb_source source;     // all but what sb_offer fills in: the chosen items, the splits and their id
+    const uint8_t *given; // [items]: the sb_split that the data puts each item in; NULL if all are SB_TRAIN
+} sb_dataset;
+
+// Splits the dataset, and makes the chosen split the type of output 0. Holding out meanings never takes a
+// value's last occurrence out of training. The source lasts as long as the node, which may change its
+// context.
+SB_API sb_source *sb_offer(sb_node *node, const sb_dataset *dataset, const sb_splitting *splitting);
+
+// ---- Datasets of attributes
+
+#define SB_MAX_ITEMS (1 << 24)
+
+// Makes an item's view its meaning, and derives the data_id from the attributes.
+SB_API void sb_view_attributes(sb_source *source);
+
+// Every combination of values. `values` holds one count for all attributes, or one for each. A refusal points
+// at the node's option `values`.
+SB_API const sb_dataset *sb_attribute_space(sb_node *node, int attributes, sb_ints values);
+
+// ---- Telling things apart
+
+SB_API uint64_t sb_hash(const void *bytes, size_t size, uint64_t seed);
+
+// Numbers `count` rows of `size` bytes from 0, in the order of their first occurrence, so that equal rows
+// share a number. Returns how many differ.
+SB_API int sb_number_rows(const void *rows, size_t size, int count, int *numbers);

@@ -1,0 +1,32 @@
+# The discrimination game on a table of attributes or features: find the speaker's item among candidates.
+include: [../parts/symbolic_data.yaml]
+
+nodes:
+  game:         {use: envs/referential, batch: 100, candidates: 10, in: {source: data, scores: listener}}
+  speaker_eyes: {use: agents/mlp, layers: [128], in: {input: game.target}}
+  speaker:      {use: agents/speaker, cell: gru, hidden: 128, vocabulary: 16, length: 4, in: {features: speaker_eyes}}
+  ears:         {use: agents/reader, cell: gru, hidden: 128, in: {message: speaker}}
+  listener:     {use: agents/matcher, in: {meaning: ears, candidates: game.candidates}}
+
+  accuracy: {use: metrics/accuracy, in: {meaning: game.meaning, guess: game.guess, correct: game.reward}}
+  topsim:   {use: metrics/topsim, in: {meaning: game.meaning, message: speaker}}
+  examples: {use: metrics/examples, in: {meaning: game.meaning, message: speaker}}
+  corpus:   {use: metrics/corpus, in: {meaning: game.meaning, message: speaker}}
+
+stages:
+  train:
+    steps: 2000
+    log: {accuracy: game.reward}
+    learners:
+      both:
+        use: algos/bptt
+        trains: [speaker_eyes, speaker, ears, listener]
+        rate: [0: 2e-3, 50%: 2e-3, 100%: 1e-4]
+        in: {loss: game.cross_entropy}
+    evaluate:
+      test:
+        every: 250
+        episodes: 500
+        final_episodes: 10000
+        set: {nodes.data.split: test}
+        metrics: [accuracy, topsim, examples, corpus]
