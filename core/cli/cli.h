@@ -18,6 +18,12 @@ sb_status eval_command(const arguments *args);
 sb_status resume_command(const arguments *args);
 sb_status check_command(const arguments *args);
 sb_status plugins_command(const arguments *args);
+sb_status reference_command(const arguments *args);
+sb_status new_command(const arguments *args);
+
+// For people: "a whole number, 1 to 8", and "reals or choice, optional".
+const char *option_values(sb_arena *arena, const sb_option *option);
+const char *port_traits(sb_arena *arena, const sb_port *port);
 
 // The KEY=VALUE operands.
 sb_value *settings_of(const arguments *args);

@@ -22,6 +22,8 @@ static const command commands[] = {
     {"check", "RECIPE [KEY=VALUE...]", 1, INT_MAX, STEPS, check_command,
      "Check a recipe and print its wiring"},
     {"plugins", "[NAME]", 0, 1, 0, plugins_command, "List the plugins, or one's options and ports"},
+    {"reference", "", 0, 0, 0, reference_command, "Print all options and ports, as Markdown"},
+    {"new", "KIND/NAME DIR", 2, 2, 0, new_command, "Start a plugin project"},
 };
 
 static void print_usage(FILE *out) {

@@ -21,7 +21,9 @@ sb_texts sb_search_path(sb_arena *arena, sb_texts recipe_folders) {
     return (sb_texts){folders, count};
 }
 
-static bool is_plugin_name(const char *name) {
+const char *const sb_plugin_kinds[] = {"envs", "agents", "algos", "metrics", NULL};
+
+bool sb_is_plugin_name(const char *name) {
     static const char letters[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-";
     const size_t kind = strspn(name, letters);
     return kind && name[kind] == '/' && name[kind + 1] && !name[kind + 1 + strspn(name + kind + 1, letters)];
@@ -33,7 +35,7 @@ static void add_plugins_of_kind(sb_arena *arena, GPtrArray *names, const char *f
         if (!g_str_has_suffix(file, ".so"))
             continue;
         char *name = sb_arena_printf(arena, "%s/%.*s", kind, (int)(strlen(file) - strlen(".so")), file);
-        if (is_plugin_name(name) && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        if (sb_is_plugin_name(name) && !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
             g_ptr_array_add(names, name);
     }
 }
@@ -103,7 +105,7 @@ static const sb_plugin *open_descriptor(const char *path, sb_place asked_at) {
 }
 
 sb_loaded sb_open_plugin(sb_arena *arena, sb_texts search_path, const char *name, sb_place asked_at) {
-    for (int i = 0; is_plugin_name(name) && i < search_path.count; i++) {
+    for (int i = 0; sb_is_plugin_name(name) && i < search_path.count; i++) {
         const char *path = sb_arena_printf(arena, "%s/%s.so", search_path.items[i], name);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return (sb_loaded){open_descriptor(path, asked_at), name, path, i == search_path.count - 1};

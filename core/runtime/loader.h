@@ -14,6 +14,11 @@ typedef struct {
 // The recipe's folders, then SABIR_PLUGIN_PATH's, then the shipped plugins'.
 SB_API sb_texts sb_search_path(sb_arena *arena, sb_texts recipe_folders);
 
+// The kinds that Sabir ships, NULL-terminated.
+SB_API extern const char *const sb_plugin_kinds[];
+
+SB_API bool sb_is_plugin_name(const char *name); // KIND/NAME
+
 // `name` is KIND/NAME. A missing, stale or foreign plugin is refused at `asked_at`.
 SB_API sb_loaded sb_open_plugin(sb_arena *arena, sb_texts search_path, const char *name, sb_place asked_at);
 
