@@ -13,6 +13,8 @@ const sb_option sb_stage_options[] = {
      "how many updates to make"},
     SB_INT(sb_stage_settings, log_every, 100, 1, 2e9, "steps between the rows of training means"),
     SB_FLOAT(sb_stage_settings, checkpoint_seconds, 30, 0, 1e9, "time between checkpoints"),
+    SB_INT(sb_stage_settings, keep_every, 0, 0, 2e9,
+           "steps between the checkpoints and metrics' files that stay, under history/; 0 for none"),
     SB_TEXTS(sb_stage_settings, reset, "[]",
              "nodes that start the stage with new weights and optimiser state"),
     {0},

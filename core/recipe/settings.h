@@ -10,7 +10,7 @@ typedef struct {
 } sb_recipe_settings;
 
 typedef struct {
-    int steps, log_every;
+    int steps, log_every, keep_every;
     float checkpoint_seconds;
     sb_texts reset;
 } sb_stage_settings;

@@ -76,9 +76,9 @@ bool sb_is_final(const sb_node *node) {
 }
 
 FILE *sb_result_file(sb_node *node, const char *name) {
-    if (!sb_is_final(node))
+    sb_results *results = node->graph->results;
+    if (!results || !results->folder)
         return NULL;
-    sb_results *results = results_of(node);
     char *path = g_build_filename(results->folder, name, NULL);
     for (const result_file *other = results->files; other; other = other->next) {
         if (other->node == node && other->evaluation == results->evaluation &&
@@ -122,6 +122,7 @@ void sb_evaluate(sb_stage *stage, int index, int step, sb_results *results,
     sb_follow_schedules(graph->schedules, step);
 
     int left = results->is_final ? plan->settings.final_episodes : plan->settings.episodes;
+    left = SB_MIN(left, graph->most_episodes ?: left);
     for (uint64_t batch = 0; left > 0 && !*stop; batch++, left -= graph->rows)
         sb_play(graph, SB_MIN(left, graph->rows), batch);
     sb_take_means(results, plan->name, &means);

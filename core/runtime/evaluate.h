@@ -7,7 +7,8 @@
 
 // What the evaluations due at one step have found. Nothing reaches the run folder until all of them are done.
 typedef struct sb_results {
-    const char *folder, *stage, *evaluation;
+    const char *folder; // for the metrics' files; NULL if none are kept
+    const char *stage, *evaluation;
     bool is_final;
     json_t *values;  // by full name: a number, or text that says why there is none
     json_t *figures; // figures.h, with `stage`, `evaluation` and `node`

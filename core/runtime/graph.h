@@ -97,6 +97,7 @@ struct sb_graph {
     sb_term *logged;
     int logged_count;
     int rows, ticks, slots;
+    int most_episodes; // of an evaluation, or 0 for no limit
 
     // While episodes are played.
     sb_message *trace; // [ticks, slots], on the tape

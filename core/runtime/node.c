@@ -48,6 +48,11 @@ const sb_type *sb_input_type(const sb_node *node, int input) {
     return sb_nth_input_type(node, input, 0);
 }
 
+const char *sb_wire_name(const sb_node *node, int input, int wire) {
+    SB_REQUIRE(wire >= 0 && wire < sb_wires(node, input), "%s has no wire number %d", node->name, wire);
+    return sb_output_name(node->inputs[input].wires[wire].from);
+}
+
 int sb_joined_width(const sb_node *node, int input) {
     int64_t width = 0;
     for (int wire = 0; wire < sb_wires(node, input); wire++)
@@ -106,6 +111,14 @@ void sb_set_episodes(sb_node *node, int rows, int ticks) {
 
 int sb_episodes(const sb_node *node) {
     return node->graph->wanted_rows;
+}
+
+void sb_limit_episodes(sb_node *node, int episodes) {
+    node->graph->most_episodes = episodes;
+}
+
+int64_t sb_earlier_episodes(const sb_node *node) {
+    return (int64_t)node->graph->batch * node->graph->rows;
 }
 
 void sb_depends_on(sb_node *node, const char *path) {

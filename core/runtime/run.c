@@ -1,5 +1,6 @@
 #include "runtime/run.h"
 #include "runtime/evaluate.h"
+#include "runtime/files.h"
 #include "runtime/learn.h"
 #include "runtime/play.h"
 #include "runtime/run_folder.h"
@@ -88,19 +89,39 @@ static bool is_due(const sb_position *at, int every) {
     return every && at->step / every > SB_MAX(at->reported, 0) / every;
 }
 
+// A folder that `sabir eval` and `load` take for a run that stopped at this step.
+static char *start_history(const run *r, const sb_stage_plan *plan) {
+    const int digits = snprintf(NULL, 0, "%d", plan->settings.steps);
+    char *folder = g_strdup_printf("%s/history/%s-%0*d", r->folder.path, plan->name, digits, r->at.step);
+    g_autofree char *from = g_build_filename(r->folder.path, "recipe.yaml", NULL);
+    g_autofree char *to = g_build_filename(folder, "recipe.yaml", NULL), *recipe = NULL;
+    gsize size;
+    SB_REQUIRE(g_mkdir_with_parents(folder, 0777) == 0, "cannot make %s: %m", folder);
+    SB_REQUIRE(g_file_get_contents(from, &recipe, &size, NULL), "cannot read %s: %m", from);
+    sb_write_file(to, recipe, size);
+    return folder;
+}
+
+static void keep_checkpoint(const run *r, const char *folder) {
+    g_autofree char *path = g_build_filename(folder, SB_CHECKPOINT, NULL);
+    sb_save_checkpoint(path, r->experiment, &r->at);
+}
+
 // Writes the means and evaluations that are due: all of them, or none if the run is told to stop.
 static void report(run *r, sb_stage *stage) {
     const sb_stage_plan *plan = stage->plan;
     const bool is_final = r->at.step >= plan->settings.steps;
-    bool any = is_final || is_due(&r->at, plan->settings.log_every);
+    const bool is_kept = !is_final && is_due(&r->at, plan->settings.keep_every);
+    bool any = is_final || is_kept || is_due(&r->at, plan->settings.log_every);
     for (int i = 0; i < plan->evaluation_count; i++)
         any |= is_due(&r->at, plan->evaluations[i].settings.every);
     if (!any)
         return;
 
-    sb_results results = sb_results_new(r->folder.path, plan->name, is_final);
+    g_autofree char *history = is_kept ? start_history(r, plan) : NULL;
+    sb_results results = sb_results_new(is_final ? r->folder.path : history, plan->name, is_final);
     for (int i = 0; i < plan->evaluation_count; i++)
-        if (is_final || is_due(&r->at, plan->evaluations[i].settings.every))
+        if (is_final || is_kept || is_due(&r->at, plan->evaluations[i].settings.every))
             sb_evaluate(stage, i, r->at.step, &results, &stopping);
     const bool whole = !stopping;
     if (whole) {
@@ -110,6 +131,8 @@ static void report(run *r, sb_stage *stage) {
         sb_write_figures(&r->folder, results.figures);
         show(r, results.values, is_final);
         r->at.reported = r->at.step;
+        if (is_kept)
+            keep_checkpoint(r, history);
     }
     sb_results_close(&results, whole);
 }

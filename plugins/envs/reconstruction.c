@@ -12,8 +12,10 @@ enum { SPEAKER };
 typedef struct {
     int batch;
     enum { ATTRIBUTES, COMBINATION } predict;
+    enum { RANDOM, IN_TURN } order;
 
     const sb_source *source;
+    int stride;           // between the items that are taken in turn
     sb_type labels;       // what the scores are of: the attributes, or one field that numbers the classes
     sb_corpus *classes;   // for a combination: the split's distinct meanings
     int *class_of_chosen; // for a combination
@@ -35,6 +37,18 @@ static void number_classes(sb_node *node, state *s) {
     s->labels = sb_choice_type(field, 1);
 }
 
+static int common_divisor(int a, int b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+// Steps this long visit each of `count` items once, and any run of them spreads evenly over a sorted file.
+static int golden_stride(int count) {
+    int stride = (int)(0.618034 * count);
+    while (common_divisor(stride, count) != 1)
+        stride++;
+    return stride;
+}
+
 static void setup(sb_node *node, void *self) {
     state *s = self;
     s->source = sb_input_type(node, SOURCE)->source;
@@ -44,6 +58,10 @@ static void setup(sb_node *node, void *self) {
     if (s->predict == COMBINATION)
         number_classes(node, s);
     sb_set_episodes(node, s->batch, 1);
+    if (s->order == IN_TURN) {
+        s->stride = golden_stride(s->source->chosen_count);
+        sb_limit_episodes(node, s->source->chosen_count);
+    }
     sb_set_type(node, TARGET, s->source->view);
     sb_set_type(node, MEANING, s->source->meaning);
     if (!sb_wires(node, SCORES))
@@ -61,12 +79,14 @@ static void destroy(sb_node *node, void *self) {
 
 static void observe(sb_node *node, void *self) {
     state *s = self;
-    const int rows = sb_episodes(node);
+    const int rows = sb_episodes(node), count = s->source->chosen_count;
     sb_random dealing = sb_node_random(node), showing = sb_node_random(node);
     int *items = sb_scratch(rows, sizeof *items), *showings = sb_scratch(rows, sizeof *showings);
     sb_tensor *classes = sb_empty(SB_I32, SB_SHAPE(rows, 1));
     for (int row = 0; row < rows; row++) {
-        const int place = sb_between(&dealing, 0, s->source->chosen_count - 1);
+        const int place = s->order == IN_TURN
+                              ? (int)((sb_earlier_episodes(node) + row) % count * s->stride % count)
+                              : sb_between(&dealing, 0, count - 1);
         items[row] = s->source->chosen[place];
         showings[row] = row;
         if (s->classes)
@@ -117,7 +137,9 @@ static void step(sb_node *node, void *self) {
 }
 
 static const sb_option options[] = {
-    SB_INT(state, batch, 32, 1, 1 << 14, "episodes played at once, each with a random item of the split"),
+    SB_INT(state, batch, 32, 1, 1 << 14, "episodes played at once"),
+    SB_ENUM(state, order, "random", "random|in_turn",
+            "draw items at random, or take each in turn; an evaluation then ends after the last"),
     SB_ENUM(state, predict, "attributes", "attributes|combination",
             "score each attribute's values, or each distinct meaning of the split as one class"),
     {0},

@@ -37,6 +37,7 @@ typedef struct {
     // Symbols: a row may end early. Its relaxed form then fades, each position summing to the chance that the
     // row reaches it.
     bool is_ragged;
+    const char *const *words; // symbols: `vocabulary` names, or NULL
 } sb_type;
 
 // A handle to tensors on the tape, valid until it is reset. A receiver never writes to them.

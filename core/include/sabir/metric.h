@@ -11,11 +11,12 @@
 SB_API void sb_result(sb_node *node, const char *name, double value);
 SB_API void sb_undefined(sb_node *node, const char *name, const char *reason);
 
-// These two may be called from `forward` too. Whether this is the evaluation that ends its stage. Figures and
-// files are kept only from that one.
+// These two may be called from `forward` too. Whether this is the evaluation that ends its stage. Figures are
+// kept only from that one.
 SB_API bool sb_is_final(const sb_node *node);
 
-// A file of the run folder, to write to and leave open; NULL unless the evaluation is final.
+// A file of the run folder, to write to and leave open; NULL unless the evaluation is final, or falls on a
+// step that the stage keeps (`keep_every`).
 SB_API FILE *sb_result_file(sb_node *node, const char *name);
 
 typedef struct {

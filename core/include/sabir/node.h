@@ -21,6 +21,9 @@ SB_API bool sb_is_read(const sb_node *node, int output);
 SB_API const sb_type *sb_input_type(const sb_node *node, int input);
 SB_API const sb_type *sb_nth_input_type(const sb_node *node, int input, int wire);
 
+// The output at a wire's other end, as NODE.PORT.
+SB_API const char *sb_wire_name(const sb_node *node, int input, int wire);
+
 // How many features sb_joined gives for an input.
 SB_API int sb_joined_width(const sb_node *node, int input);
 
@@ -43,6 +46,9 @@ SB_API const sb_type *sb_expected_type(const sb_node *node, int output);
 
 // An environment's batch: up to `rows` episodes at once, each of `ticks` ticks.
 SB_API void sb_set_episodes(sb_node *node, int rows, int ticks);
+
+// An evaluation plays no more episodes than this: for an environment that takes each of its items in turn.
+SB_API void sb_limit_episodes(sb_node *node, int episodes);
 
 // Notes that the run depends on this file, so that its hash is recorded.
 SB_API void sb_depends_on(sb_node *node, const char *path);
@@ -78,6 +84,9 @@ SB_API void sb_send_message(sb_node *node, int output, sb_message message);
 
 // How many episodes are being played: an environment's `rows`, or fewer at the end of an evaluation.
 SB_API int sb_episodes(const sb_node *node);
+
+// How many episodes the earlier batches of this stage or evaluation have had.
+SB_API int64_t sb_earlier_episodes(const sb_node *node);
 
 SB_API int sb_tick(const sb_node *node); // from 0
 SB_API bool sb_is_last_tick(const sb_node *node);
