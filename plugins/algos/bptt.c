@@ -26,7 +26,9 @@ static sb_tensor *loss(sb_node *learner, void *self) {
         sb_reject(
             learner, cost && !cost->tracked ? "loss" : "reward",
             "this input passes no gradient; wire a differentiable one, or use a learner that needs none");
-    return sb_add_term(sb_add_term(cost, -1, gain), -s->entropy, sb_mean_entropy(learner));
+    // A bonus of weight 0 is left out, or it would hide from the core that nothing else reaches a speaker.
+    sb_tensor *entropy = sb_mean_entropy(learner);
+    return sb_add_term(sb_add_term(cost, -1, gain), -s->entropy, s->entropy != 0 ? entropy : NULL);
 }
 
 static const sb_option options[] = {
