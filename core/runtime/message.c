@@ -53,7 +53,10 @@ sb_tensor *sb_features(const sb_type *type, const sb_message *message) {
     if (message->relaxed)
         return sb_reshape(within_lengths(message), flat);
     if (value->dtype == SB_I32) {
-        sb_tensor *features = sb_zeros(SB_F32, SB_SHAPE(sb_rows(value), sb_feature_count(type)));
+        SB_REQUIRE(value->shape.rank == 2, "only one choice for each row can be made into features");
+        sb_type sized = *type;
+        sized.shape = sb_row_shape(value->shape); // with no SB_ANY
+        sb_tensor *features = sb_zeros(SB_F32, SB_SHAPE(sb_rows(value), sb_feature_count(&sized)));
         mark_ids(type, message, features);
         return features;
     }

@@ -12,6 +12,10 @@ const char *sb_kinds_text(sb_arena *arena, unsigned kinds) {
     return text ?: "nothing";
 }
 
+static int field_count(const sb_type *choice) {
+    return choice->shape.dim[choice->shape.rank - 1];
+}
+
 const char *sb_type_text(sb_arena *arena, const sb_type *type) {
     const char *kind = sb_kinds_text(arena, type->kind), *shape = sb_shape_text(arena, type->shape);
     if (type->kind == SB_SOURCE)
@@ -25,7 +29,7 @@ const char *sb_type_text(sb_arena *arena, const sb_type *type) {
         return type->kind == SB_REAL && !type->shape.rank ? "one real"
                                                           : sb_arena_printf(arena, "%s %s", kind, shape);
     g_autoptr(GString) fields = g_string_new(NULL);
-    for (int i = 0; i < type->shape.dim[0]; i++)
+    for (int i = 0; i < field_count(type); i++)
         g_string_append_printf(fields, "%s%s: %d", i ? ", " : "", type->fields[i].name,
                                type->fields[i].count);
     return sb_arena_printf(arena, "%s (%s)", kind, fields->str);
@@ -42,7 +46,7 @@ static bool fits(const sb_type *given, const sb_type *expected) {
     for (int axis = 0; axis < given->shape.rank; axis++)
         if (expected->shape.dim[axis] != SB_ANY && given->shape.dim[axis] != expected->shape.dim[axis])
             return false;
-    for (int i = 0; given->fields && expected->fields && i < given->shape.dim[0]; i++)
+    for (int i = 0; given->fields && expected->fields && i < field_count(given); i++)
         if (given->fields[i].count != expected->fields[i].count)
             return false;
     return true;
@@ -81,6 +85,14 @@ static _Noreturn void refuse_pool(const sb_wire *wire, const char *end) {
               end, sb_output_name(wire->from));
 }
 
+static void check_fixed_size(const sb_wire *wire, const char *end) {
+    const sb_type *type = &wire->from->type;
+    for (int axis = 0; axis < type->shape.rank; axis++)
+        if (type->shape.dim[axis] == SB_ANY)
+            sb_refuse(wire->written->place, "%s needs fixed sizes, but %s gives %s, whose sizes vary", end,
+                      sb_output_name(wire->from), sb_type_text(wire->from->node->graph->arena, type));
+}
+
 static const sb_output *sole_pool(const sb_node *node) {
     if (sb_is_environment(node->plugin) || !node->output_count)
         return NULL;
@@ -107,6 +119,8 @@ static void check_inputs(const sb_node *node, bool only_typed) {
             check_wire(node, end, port->kinds, &node->inputs[i].expected, wire);
             if (wire->from->is_pool && !node->pool && !(port->flags & SB_POOL))
                 refuse_pool(wire, end);
+            if (!(port->flags & SB_ANY_SIZE))
+                check_fixed_size(wire, end);
         }
     }
 }

@@ -40,8 +40,9 @@ static const sb_option options[] = {
 };
 
 static const sb_port inputs[] = {
-    [LOSS] = {"loss", SB_REAL, SB_OPTIONAL, "its mean over episodes and ticks is minimised"},
-    [REWARD] = {"reward", SB_REAL, SB_OPTIONAL, "its mean over episodes and ticks is maximised"},
+    [LOSS] = {"loss", SB_REAL, SB_OPTIONAL | SB_ANY_SIZE, "its mean over episodes and ticks is minimised"},
+    [REWARD] = {"reward", SB_REAL, SB_OPTIONAL | SB_ANY_SIZE,
+                "its mean over episodes and ticks is maximised"},
     {0},
 };
 

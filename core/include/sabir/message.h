@@ -8,7 +8,7 @@ typedef enum {
     SB_REAL = 1 << 0,    // F32
     SB_IMAGE = 1 << 1,   // U8 [height, width, channels]
     SB_SYMBOLS = 1 << 2, // I32 [length], each below the vocabulary
-    SB_CHOICE = 1 << 3,  // I32 [fields], each below its field's count
+    SB_CHOICE = 1 << 3,  // I32 [fields] or [SB_ANY, fields], each below its field's count
     SB_MASK = 1 << 4,    // U8, 0 or 1
     SB_SOURCE = 1 << 5,  // no tensor: a data source, see source.h
 } sb_kind;

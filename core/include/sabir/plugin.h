@@ -22,6 +22,7 @@ enum {
     SB_POOL = 1 << 2,        // its rows are a pool of things, such as candidates, rather than episodes
     SB_OUTCOME = 1 << 3,     // an environment's output that its step makes; the others are observations
     SB_PER_EPISODE = 1 << 4, // an observation that is made once an episode, not on every tick
+    SB_ANY_SIZE = 1 << 5,    // an input that takes types with SB_ANY axes
 };
 
 // A port's number is its place in its table. The first output is the one that a bare node name wires.
