@@ -1,0 +1,25 @@
+# The particle world, its policy, its loss terms and its test. A recipe adds the sizes and the training.
+vars: {speech: true}
+
+nodes:
+  world: {use: envs/particles, in: {force: policy.force, gaze: policy.gaze, guess: policy.guess}}
+  policy:
+    use: agents/pooling_policy
+    speech: $speech
+    act: sample   # so a test's symbols are drawn, and always hard
+    in: {entities: world.entities, goal: world.goal, heard: previous channel}
+  channel: {use: agents/channel, in: {message: policy.speech}}
+  words:   {use: algos/vocabulary, in: {speech: policy.speech}}
+
+  lexicon: {use: metrics/lexicon, in: {meaning: world.meaning, speech: policy.speech}}
+
+stages:
+  train:
+    learners:
+      all: {use: algos/bptt, trains: [policy], symbols: relaxed, max_norm: 5, in: {loss: world.error}}
+    evaluate:
+      test:
+        every: 100
+        episodes: 512
+        final_episodes: 10000
+        metrics: [lexicon]
