@@ -40,13 +40,18 @@ static void pin_vars_to_seed(sb_arena *arena, sb_value *root) {
             var->text = sb_as_text(sb_expand(arena, root, var));
 }
 
-// What the user asks of a node is the whole point of the command, so here it beats an evaluation's own `set`.
-static void outrank_sets(sb_arena *arena, sb_value *stage, const sb_value *settings) {
+// What the user asks of a var or a node is the whole point of the command, so here it also ends each
+// evaluation's `set`, and so beats what that says.
+static void outrank_sets(sb_arena *arena, const sb_value *root, sb_value *stage, const sb_value *settings) {
     SB_EACH (setting, settings) {
-        sb_remove(sb_get(stage, "set"), setting->key);
-        SB_EACH (evaluation, sb_get(stage, "evaluate"))
-            if (sb_get(sb_get(evaluation, "set"), setting->key))
-                sb_remove(sb_submap(arena, evaluation, "set", evaluation->place), setting->key);
+        if (setting->kind == SB_NULL ||
+            (!g_str_has_prefix(setting->key, "nodes.") && !sb_get(sb_get(root, "vars"), setting->key)))
+            continue;
+        SB_EACH (evaluation, sb_as_map(sb_get(stage, "evaluate"))) {
+            sb_value *set = sb_submap(arena, sb_as_map(evaluation), "set", evaluation->place);
+            sb_remove(set, setting->key);
+            sb_put(arena, set, setting->key, sb_value_copy(arena, setting));
+        }
     }
 }
 
@@ -54,7 +59,7 @@ sb_status eval_command(const arguments *args) {
     sb_recipe recipe = recipe_of_run(args);
     sb_value *stage = make_testing_stage(args, recipe.root), *settings = settings_of(args);
     pin_vars_to_seed(args->arena, recipe.root);
-    outrank_sets(args->arena, stage, settings);
+    outrank_sets(args->arena, recipe.root, stage, settings);
     sb_override(&recipe, settings);
     if (!*sb_items(sb_get(stage, "evaluate")))
         sb_mistake(

@@ -89,6 +89,7 @@ static const event *gather_events(sb_arena *arena, const char *text, size_t size
 
 static const event *take(reader *r) {
     const event *e = r->next;
+    SB_REQUIRE(e, "libyaml's events end too soon");
     r->next = e->next;
     return e;
 }

@@ -55,12 +55,12 @@ static sb_results *results_of(const sb_node *node) {
     return node->graph->results;
 }
 
+// The first metric to give a name keeps it; a later one's goes by NODE.NAME.
 static void add_result(sb_node *node, const char *name, json_t *value) {
     sb_results *results = results_of(node);
-    const size_t before = json_object_size(results->values);
-    add_value(results, results->evaluation, name, value);
-    if (json_object_size(results->values) == before) // another node has the name, as with two of one metric
-        sb_reject(node, NULL, "another metric also gives '%s'; put the two in separate evaluations", name);
+    g_autofree char *plain = g_strconcat(results->evaluation, "/", name, NULL);
+    g_autofree char *own = g_strconcat(node->name, ".", name, NULL);
+    add_value(results, results->evaluation, json_object_get(results->values, plain) ? own : name, value);
 }
 
 void sb_result(sb_node *node, const char *name, double value) {

@@ -23,21 +23,17 @@ stages:
         every: 1000
         episodes: 400
         final_episodes: 10000
-        set: {nodes.data.dataset: random, nodes.data.split: test, nodes.game.batch: 40, nodes.game.candidates: 20}
+        set: {dataset: random, nodes.data.split: test, nodes.game: {batch: 40, candidates: 20}}
         metrics: [accuracy, topsim, examples, corpus]
       among_all:    # among all 100
         every: 1000
         episodes: 100
         final_episodes: 10000
-        set:
-          nodes.data: {dataset: random, split: test}
-          nodes.game: {batch: 20, candidates: 100, distractors: all}
+        set: {dataset: random, nodes.data.split: test, nodes.game: {batch: 20, candidates: 100, distractors: all}}
         metrics: [accuracy]
       swapped:      # against the same two shapes, exchanged
         every: 1000
         episodes: 200
         final_episodes: 10000
-        set:
-          nodes.data: {dataset: random, split: test}
-          nodes.game: {batch: 40, candidates: 2, swap: [first, second]}
+        set: {dataset: random, nodes.data.split: test, nodes.game: {batch: 40, candidates: 2, swap: [first, second]}}
         log: {accuracy: game.reward}

@@ -35,6 +35,8 @@ static void the_shipped_recipes_fill_a_run_folder(void **state) {
         assert_mentions(read_text(text("%s/messages.jsonl", *name)), "\"meaning\"", "\"message\"");
         assert_mentions(read_text(text("%s/report.html", *name)), "<svg", "data:image/png");
     }
+    sabir_ok("eval", "fast", "dataset=fixed", "--out", "fixed");
+    assert_false(same_bytes("fast/figures.json", "fixed/figures.json"));
 }
 
 // Chance is 25%.
@@ -74,6 +76,15 @@ static void evaluations_do_not_disturb_training(void **state) {
              "--out", "watched");
     assert_true(same_bytes("plain/messages.jsonl", "watched/messages.jsonl"));
     assert_true(final_metric("plain", "train/loss") == final_metric("watched", "train/loss"));
+}
+
+static void two_metrics_of_one_kind_both_count(void **state) {
+    (void)state;
+    sabir_ok("run", TINY,
+             "nodes.perfect={use: metrics/accuracy, in: {meaning: game.meaning, guess: game.meaning}}",
+             "stages.train.evaluate.test.metrics=[accuracy, perfect]", "--out", "run");
+    assert_true(final_metric("run", "test/accuracy") < 1);
+    assert_true(final_metric("run", "test/perfect.accuracy") == 1);
 }
 
 static void a_run_is_never_overwritten(void **state) {
@@ -193,6 +204,7 @@ int main(void) {
         PRODUCT_TEST(every_estimator_learns),
         PRODUCT_TEST(the_saved_recipe_reruns_the_run),
         PRODUCT_TEST(evaluations_do_not_disturb_training),
+        PRODUCT_TEST(two_metrics_of_one_kind_both_count),
         PRODUCT_TEST(a_run_is_never_overwritten),
         PRODUCT_TEST(a_resumed_run_ends_with_the_same_bytes),
         PRODUCT_TEST(a_loss_that_is_not_finite_keeps_the_last_good_checkpoint),
