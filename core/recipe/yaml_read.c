@@ -47,7 +47,22 @@ static event *keep_event(sb_arena *arena, const yaml_event_t *from, sb_place sta
     return e;
 }
 
-static _Noreturn void refuse_syntax(yaml_parser_t *parser, const char *text, sb_place start) {
+// What an editor or a paste has most likely left near the fault, which libyaml's message would not name.
+static const char *likely_cause(const char *text, size_t size, size_t line) {
+    g_autofree char *whole = g_strndup(text, size);
+    g_auto(GStrv) lines = g_strsplit(whole, "\n", 0);
+    for (size_t at = line ? line - 1 : 0; at <= line && at < g_strv_length(lines); at++) {
+        if (lines[at][strspn(lines[at], " ")] == '\t')
+            return "indent with spaces, not tabs";
+        if (strstr(lines[at], "\u00A0"))
+            return "replace the no-break space here or just above with a plain one";
+        if (g_str_has_prefix(lines[at], "```"))
+            return "remove the ``` lines";
+    }
+    return "check the indentation, brackets and quotes";
+}
+
+static _Noreturn void refuse_syntax(yaml_parser_t *parser, const char *text, size_t size, sb_place start) {
     const yaml_parser_t failed = *parser; // its messages are string literals
     yaml_parser_delete(parser);
     if (failed.error == YAML_READER_ERROR) {
@@ -57,12 +72,11 @@ static _Noreturn void refuse_syntax(yaml_parser_t *parser, const char *text, sb_
         sb_refuse(place_of(start, mark), "this is not UTF-8 text (%s); save it as UTF-8", failed.problem);
     }
     const sb_place place = place_of(start, failed.problem_mark);
-    if (failed.context && place.line)
-        sb_refuse(place,
-                  "this is not valid YAML: %s, %s that starts on line %d; check the brackets and the "
-                  "indentation, which takes spaces and no tabs",
-                  failed.problem, failed.context, place_of(start, failed.context_mark).line);
-    sb_refuse(place, "this is not valid YAML: %s", failed.problem ? failed.problem : "out of memory");
+    const char *fix = likely_cause(text, size, failed.problem_mark.line);
+    if (failed.context && failed.context_mark.line != failed.problem_mark.line)
+        sb_refuse(place, "this is not valid YAML (%s, %s from line %d); %s", failed.problem, failed.context,
+                  place_of(start, failed.context_mark).line, fix);
+    sb_refuse(place, "this is not valid YAML (%s); %s", failed.problem ?: "out of memory", fix);
 }
 
 static const event *gather_events(sb_arena *arena, const char *text, size_t size, sb_place start) {
@@ -73,7 +87,7 @@ static const event *gather_events(sb_arena *arena, const char *text, size_t size
     for (int depth = 0; last->type != YAML_STREAM_END_EVENT;) {
         yaml_event_t raw;
         if (!yaml_parser_parse(&parser, &raw))
-            refuse_syntax(&parser, text, start);
+            refuse_syntax(&parser, text, size, start);
         last = last->next = keep_event(arena, &raw, start);
         yaml_event_delete(&raw);
         depth += last->type == YAML_SEQUENCE_START_EVENT || last->type == YAML_MAPPING_START_EVENT;
@@ -120,6 +134,8 @@ static void read_pair(reader *r, sb_value *map, int depth) {
     const event *key = take(r);
     if (key->type != YAML_SCALAR_EVENT)
         sb_refuse(key->place, "a key must be a plain name");
+    if (strstr(key->text, "\u00A0"))
+        sb_refuse(key->place, "'%s' has a no-break space in it; replace that with a plain one", key->text);
     const sb_value *earlier = sb_get(map, key->text);
     if (earlier)
         sb_refuse(key->place, "'%s' is given twice, first on line %d; keep one", key->text,

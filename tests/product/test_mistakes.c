@@ -37,7 +37,10 @@ static void bad_values_get_what_is_allowed(void **state) {
     refuses("nodes:\n  listener: {scale: [9: 1, 3: 2]}", LIST("wrong.yaml:3:", "rising order"));
     refuses("nodes:\n  game: {candidates: 21}", LIST("wrong.yaml:3:", "'test'", "there are 20"));
     refuses("nodes:\n  speaker:\n    length: 2\n    length: 3", LIST("wrong.yaml:5:", "twice", "line 4"));
-    refuses("nodes:\n\tspeaker: {}", LIST("wrong.yaml:3:", "not valid YAML"));
+    refuses("nodes:\n\tspeaker: {}", LIST("wrong.yaml:3:", "not valid YAML", "not tabs"));
+    refuses("nodes:\n  speaker:\n    length:\u00A03\n    hidden: 4", LIST("wrong.yaml:5:", "no-break space"));
+    refuses("nodes:\n  speaker: {length:\u00A03}", LIST("wrong.yaml:3:", "no-break space"));
+    refuses("```", LIST("wrong.yaml:2:", "remove the ``` lines"));
     refuses("vars: {split_seed: $split_seed}", LIST("wrong.yaml:2:", "itself"));
 }
 
