@@ -7,6 +7,7 @@
 typedef struct {
     const char *name;
     int seed;
+    enum { SB_FP32, SB_BF16 } precision;
 } sb_recipe_settings;
 
 typedef struct {

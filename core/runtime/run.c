@@ -5,6 +5,7 @@
 #include "runtime/play.h"
 #include "runtime/run_folder.h"
 #include "runtime/weights.h"
+#include "tensor/isa.h"
 
 #include <sabir/progress.h>
 
@@ -177,6 +178,7 @@ static sb_outcome carry_on(run *r, bool from_the_start) {
     sigaction(SIGTERM, &action, NULL);
     sb_on_failure(note_failure, r);
     sb_set_threads(r->at.threads);
+    sb_allow_bf16(r->experiment->plan->settings.precision == SB_BF16);
     sb_tape *tape = sb_tape_new(), *former_tape = sb_tape_use(tape);
     r->status = g_string_new(NULL);
 

@@ -5,6 +5,7 @@
 
 static const char *const names[] = {"baseline", "avx2", "avx512"};
 static sb_isa current;
+static bool bf16_allowed;
 
 const char *sb_isa_name(sb_isa isa) {
     return names[isa];
@@ -30,6 +31,18 @@ void sb_use_isa(sb_isa isa) {
     if (isa > sb_best_isa())
         sb_mistake("this processor cannot run %s; its best is %s", names[isa], names[sb_best_isa()]);
     current = isa;
+}
+
+void sb_allow_bf16(bool allowed) {
+    bf16_allowed = allowed;
+}
+
+bool sb_uses_bf16(void) {
+#ifdef __x86_64__
+    return bf16_allowed && current == SB_AVX512 && __builtin_cpu_supports("avx512bf16");
+#else
+    return false;
+#endif
 }
 
 __attribute__((constructor)) static void choose_isa(void) {

@@ -1,4 +1,5 @@
 #include "tensor/kernels/product.h"
+#include "tensor/kernels/bf16.h"
 #include "tensor/kernels/vector.h"
 #include "tensor/poison.h"
 
@@ -13,6 +14,7 @@ enum {
     WIDTH = TILE_VECTORS * LANES,
     BLOCK_DEPTH = 512,
     BLOCK_ROWS = 288,
+    LEAST_BF16_DEPTH = 16, // below it, rounding the factors costs more than it saves
 };
 
 // A loop over a constant range, unrolled so that the arrays that it indexes become registers. With a
@@ -137,8 +139,8 @@ INLINE void fetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
-// `rows`, `vectors` and `ragged` are constants wherever this is inlined.
-INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged) {
+// All but `s` and `row` are constants wherever this is inlined.
+INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged, bool paired) {
     vfloat sums[TILE_ROWS][TILE_VECTORS];
     int lanes[TILE_VECTORS];
     float *c = s->c + row * s->c_stride;
@@ -166,7 +168,8 @@ INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged)
         UNROLLED (i, rows) {
             vfloat left = splat(a[i * s->a.down]);
             UNROLLED (v, vectors)
-                sums[i][v] = add_product(sums[i][v], left, right[v]);
+                sums[i][v] = paired ? add_paired_products(sums[i][v], left, right[v])
+                                    : add_product(sums[i][v], left, right[v]);
         }
     }
 
@@ -177,43 +180,51 @@ INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged)
     }
 }
 
-INLINE void tiles(const strip *s, int vectors, bool ragged) {
+INLINE void tiles(const strip *s, int vectors, bool ragged, bool paired) {
     int row = 0;
     // Eight rows go faster as 4 + 4 than as 6 + 2.
     for (; s->rows - row >= TILE_ROWS && s->rows - row != 8; row += TILE_ROWS)
-        tile(s, row, TILE_ROWS, vectors, ragged);
+        tile(s, row, TILE_ROWS, vectors, ragged, paired);
     for (; s->rows - row >= 4; row += 4)
-        tile(s, row, 4, vectors, ragged);
+        tile(s, row, 4, vectors, ragged, paired);
     for (; s->rows - row >= 2; row += 2)
-        tile(s, row, 2, vectors, ragged);
+        tile(s, row, 2, vectors, ragged, paired);
     if (row < s->rows)
-        tile(s, row, 1, vectors, ragged);
+        tile(s, row, 1, vectors, ragged, paired);
 }
 
 // Each shape is a function of its own, which has all the registers to itself.
-#define STRIP(name, vectors, ragged)                             \
-    static __attribute__((noinline)) void name(const strip *s) { \
-        if ((vectors) <= TILE_VECTORS)                           \
-            tiles(s, vectors, ragged);                           \
+#define STRIP(name, vectors, ragged, paired)                      \
+    static __attribute__((noinline)) void name(const strip *s) {  \
+        if ((vectors) <= TILE_VECTORS && (HAS_BF16 || !(paired))) \
+            tiles(s, vectors, ragged, paired);                    \
     }
-STRIP(whole_strip, TILE_VECTORS, false)
-STRIP(strip_of_1, 1, true)
-STRIP(strip_of_2, 2, true)
-STRIP(strip_of_3, 3, true)
-STRIP(strip_of_4, 4, true)
+STRIP(whole_strip, TILE_VECTORS, false, false)
+STRIP(strip_of_1, 1, true, false)
+STRIP(strip_of_2, 2, true, false)
+STRIP(strip_of_3, 3, true, false)
+STRIP(strip_of_4, 4, true, false)
+STRIP(whole_paired_strip, TILE_VECTORS, false, true)
+STRIP(paired_strip_of_1, 1, true, true)
+STRIP(paired_strip_of_2, 2, true, true)
+STRIP(paired_strip_of_3, 3, true, true)
+STRIP(paired_strip_of_4, 4, true, true)
 
-static void run_strip(strip *s, int columns) {
-    static void (*const ragged[])(const strip *) = {strip_of_1, strip_of_2, strip_of_3, strip_of_4};
+static void run_strip(strip *s, int columns, bool paired) {
+    static void (*const shapes[2][5])(const strip *) = {
+        {whole_strip, strip_of_1, strip_of_2, strip_of_3, strip_of_4},
+        {whole_paired_strip, paired_strip_of_1, paired_strip_of_2, paired_strip_of_3, paired_strip_of_4}};
     s->last_lanes = (columns - 1) % LANES + 1;
-    (columns == WIDTH ? whole_strip : ragged[(columns - 1) / LANES])(s);
+    shapes[paired][columns == WIDTH ? 0 : 1 + (columns - 1) / LANES](s);
 }
 
 // ---- Blocks
 
-static void multiply_block(const sb_product *p, int row, int rows, int k, int depth) {
+// `pairs` is the block of a in bf16, or NULL data to multiply in full precision.
+static void multiply_block(const sb_product *p, int row, int rows, int k, int depth, sb_matrix pairs) {
     _Alignas(64) float panel[BLOCK_DEPTH * WIDTH];
     // Rows of b that lie far apart compete for a few sets of the cache.
-    bool worth_packing = p->b.across != 1 || (p->b.down > WIDTH && rows > 2 * TILE_ROWS);
+    bool worth_packing = p->b.across != 1 || (!pairs.data && p->b.down > WIDTH && rows > 2 * TILE_ROWS);
     for (int j = 0; j < p->columns; j += WIDTH) {
         int columns = SB_MIN(WIDTH, p->columns - j);
         strip s = {rows, depth, .a = from(p->a, row, k), .c = p->c.data + row * p->c_stride + j,
@@ -233,8 +244,30 @@ static void multiply_block(const sb_product *p, int row, int rows, int k, int de
         } else {
             s.b = from(p->b, k, j);
         }
-        run_strip(&s, columns);
+        if (pairs.data) {
+            if (s.b.data != panel && j + WIDTH < p->columns)
+                s.next_b = sb_by_rows(s.b.data + (p->packed ? (size_t)WIDTH * p->depth : WIDTH), s.b.down);
+            pair_rows(panel, WIDTH, s.b, depth, columns);
+            s.a = pairs;
+            s.b = sb_by_rows(panel, WIDTH);
+            s.depth = (depth + 1) / 2;
+        }
+        run_strip(&s, columns, pairs.data);
     }
+}
+
+static __attribute__((noinline)) void multiply_block_in_bf16(const sb_product *p, int row, int rows, int k,
+                                                             int depth) {
+    // One line longer than they need be, so that rows do not compete for a few sets of the cache.
+    enum { ACROSS = BLOCK_DEPTH / 2 + LANES, DOWN = BLOCK_ROWS + LANES };
+    _Alignas(64) float pairs[ACROSS * DOWN];
+    const sb_matrix a = from(p->a, row, k);
+    if (a.across == 1)
+        pair_columns(pairs, ACROSS, a, rows, depth);
+    else
+        pair_rows(pairs, DOWN, sb_by_rows(a.data, a.across), depth, rows);
+    multiply_block(p, row, rows, k, depth,
+                   a.across == 1 ? sb_by_rows(pairs, ACROSS) : sb_transposed(pairs, DOWN));
 }
 
 // The length of the fewest equal pieces of `total` that are at most `limit`, a multiple of `unit`.
@@ -247,9 +280,16 @@ static int even_piece(int total, int limit, int unit) {
 
 static void multiply(const sb_product *p) {
     int rows = even_piece(p->rows, BLOCK_ROWS, TILE_ROWS), depth = even_piece(p->depth, BLOCK_DEPTH, 16);
-    for (int row = 0; row < p->rows; row += rows)
-        for (int k = 0; k == 0 || k < p->depth; k += depth)
-            multiply_block(p, row, SB_MIN(rows, p->rows - row), k, SB_MIN(depth, p->depth - k));
+    const bool in_bf16 = HAS_BF16 && p->depth >= LEAST_BF16_DEPTH && sb_uses_bf16();
+    for (int row = 0; row < p->rows; row += rows) {
+        for (int k = 0; k == 0 || k < p->depth; k += depth) {
+            const int some_rows = SB_MIN(rows, p->rows - row), some_depth = SB_MIN(depth, p->depth - k);
+            if (in_bf16)
+                multiply_block_in_bf16(p, row, some_rows, k, some_depth);
+            else
+                multiply_block(p, row, some_rows, k, some_depth, (sb_matrix){0});
+        }
+    }
 }
 
 // ---- Dot products, one pair to a lane, so that they round exactly as `multiply` does
