@@ -90,7 +90,10 @@ static void append_gallery(GString *page, const json_t *gallery) {
 static const struct {
     const char *type;
     void (*append)(GString *page, const json_t *figure);
-} kinds[] = {{"gallery", append_gallery}, {"table", append_table}, {"heatmap", append_heatmap}};
+} kinds[] = {{"clips", sb_append_clips},
+             {"gallery", append_gallery},
+             {"table", append_table},
+             {"heatmap", append_heatmap}};
 
 static bool same_evaluation(const json_t *a, const json_t *b) {
     return g_str_equal(sb_text_at(a, "stage"), sb_text_at(b, "stage")) &&

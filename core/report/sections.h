@@ -9,3 +9,6 @@ void sb_append_curves(GString *page, const GPtrArray *series);
 
 // Of sb_read_figures.
 void sb_append_figures(GString *page, const json_t *figures);
+
+// One figure of the type "clips".
+void sb_append_clips(GString *page, const json_t *figure);

@@ -81,3 +81,31 @@ void sb_show_gallery(sb_node *node, const char *title, const sb_picture *picture
                                               picture->height, "png", base64_png(node, picture)));
     sb_add_figure(node, json_pack("{ss so so}", "type", "gallery", "title", text(title), "pictures", list));
 }
+
+// JSON has no NaN, and far outside the frame one place is as good as another.
+static double place(float x) {
+    return round(1e4 * fmin(fmax(x, -100), 100)) / 1e4;
+}
+
+static json_t *frame_object(const sb_frame *frame) {
+    json_t *marks = json_array();
+    for (const sb_mark *m = frame->marks; m < frame->marks + frame->count; m++)
+        json_array_append_new(marks, json_pack("[i fffff i b o]", m->shape, place(m->x), place(m->y),
+                                               place(m->size), place(m->to_x), place(m->to_y),
+                                               (int)(m->colour & 0xFFFFFF), m->hollow, text(m->label)));
+    return json_pack("{so so}", "caption", text(frame->caption), "marks", marks);
+}
+
+void sb_show_clips(sb_node *node, const char *title, const sb_clip *clips, int count) {
+    if (!sb_is_final(node))
+        return;
+    json_t *list = json_array();
+    for (const sb_clip *clip = clips; clip < clips + count; clip++) {
+        json_t *frames = json_array();
+        for (int i = 0; i < clip->count; i++)
+            json_array_append_new(frames, frame_object(&clip->frames[i]));
+        json_array_append_new(list, json_pack("{so si so}", "caption", text(clip->caption), "grid",
+                                              clip->grid, "frames", frames));
+    }
+    sb_add_figure(node, json_pack("{ss so so}", "type", "clips", "title", text(title), "clips", list));
+}

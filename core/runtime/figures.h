@@ -4,6 +4,7 @@
 //     table     headings [text], rows [[text]], terminal_rows
 //     heatmap   row_title, column_title, row_names [text], column_names [text], values [[number or null]]
 //     gallery   pictures [{group, caption, width, height, png (base64)}]
+//     clips     clips [{caption, grid, frames [{caption, marks [[the fields of an sb_mark, in order]]}]}]
 #pragma once
 
 #include <sabir/node.h>

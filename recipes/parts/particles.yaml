@@ -12,6 +12,7 @@ nodes:
   words:   {use: algos/vocabulary, in: {speech: policy.speech}}
 
   lexicon: {use: metrics/lexicon, in: {meaning: world.meaning, speech: policy.speech}}
+  replay:  {use: metrics/replay, in: {bodies: world.bodies, meaning: world.meaning, labels: lexicon}}
 
 stages:
   train:
@@ -22,4 +23,4 @@ stages:
         every: 100
         episodes: 512
         final_episodes: 10000
-        metrics: [lexicon]
+        metrics: [lexicon, replay]

@@ -46,3 +46,34 @@ typedef struct {
 } sb_picture;
 
 SB_API void sb_show_gallery(sb_node *node, const char *title, const sb_picture *pictures, int count);
+
+typedef enum { SB_CIRCLE, SB_TRIANGLE, SB_SQUARE, SB_STAR, SB_CROSS, SB_LINE } sb_mark_shape;
+
+// A frame is a square, from (0, 0) at its top left to (1, 1).
+typedef struct {
+    sb_mark_shape shape;
+    float x, y;
+    float size;       // the diameter of the enclosing circle
+    float to_x, to_y; // a line's other end
+    uint32_t colour;  // 0xRRGGBB
+    bool hollow;
+    const char *label; // written above it; may be NULL
+} sb_mark;
+
+// Marks are drawn in order. Each glides in from where the one with its number was in the frame before, if
+// both have the same shape and colour.
+typedef struct {
+    const sb_mark *marks;
+    int count;
+    const char *caption; // may be NULL
+} sb_frame;
+
+typedef struct {
+    const sb_frame *frames;
+    int count;
+    const char *caption;
+    int grid; // cells along a side, drawn behind the marks; 0 for none
+} sb_clip;
+
+// Clips that play side by side, each in a loop.
+SB_API void sb_show_clips(sb_node *node, const char *title, const sb_clip *clips, int count);
