@@ -135,8 +135,22 @@ static void check_knobs_matter(const sb_recipe *recipe, const sb_value *settings
     }
 }
 
-void sb_override(sb_recipe *recipe, const sb_value *settings) {
+// Defaults and absolute paths are saved into originals, so what the settings brought must stop being copies.
+static void adopt(sb_value *value) {
+    value->original = NULL;
+    SB_EACH (item, value)
+        adopt(item);
+}
+
+static void apply_settings(sb_recipe *recipe, const sb_value *settings) {
     sb_apply_settings(recipe->arena, recipe->root, settings);
+    adopt(recipe->root);
+    recipe->sweep = sb_as_map(sb_get(recipe->root, "sweep"));
+    sb_remove(recipe->root, "sweep");
+}
+
+void sb_override(sb_recipe *recipe, const sb_value *settings) {
+    apply_settings(recipe, settings);
     check_knobs_matter(recipe, settings, NULL);
 }
 
@@ -152,7 +166,7 @@ static const char *name_after(sb_arena *arena, const char *real_path) {
 sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_value *settings) {
     const sb_place top = {
         sb_arena_printf(arena, "%s", sb_find_recipe(arena, path, path, (sb_place){path, 0})), 1};
-    loader l = {{arena, sb_value_new(arena, SB_MAP, top), sb_value_new(arena, SB_LIST, top)},
+    loader l = {{arena, sb_value_new(arena, SB_MAP, top), sb_value_new(arena, SB_LIST, top), NULL},
                 settings,
                 sb_value_new(arena, SB_LIST, top)};
     sb_value *root = l.recipe.root;
@@ -164,7 +178,7 @@ sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_value *sett
     if (sb_get(sb_as_map(sb_get(root, "vars")), "seed"))
         sb_refuse(sb_get(sb_get(root, "vars"), "seed")->place,
                   "`seed` is not a var; put it at the top of the recipe");
-    sb_apply_settings(arena, root, settings);
+    apply_settings(&l.recipe, settings);
     check_knobs_matter(&l.recipe, settings, l.includes);
     check_includes_stand(&l);
     return l.recipe;

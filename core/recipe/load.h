@@ -7,6 +7,7 @@ typedef struct {
     sb_arena *arena;
     sb_value *root;  // vars are not filled in yet, since a stage or an evaluation may set them
     sb_value *files; // a list of the paths that were read
+    sb_value *sweep; // that section, which is no part of a run; or NULL
 } sb_recipe;
 
 // `path` may be the name of a shipped recipe. `settings` comes from sb_parse_settings, or is NULL. All of the

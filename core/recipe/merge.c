@@ -6,8 +6,8 @@
 #include <glib.h>
 #include <string.h>
 
-const char *const sb_top_keys[] = {"name",        "seed",  "precision", "vars",
-                                   "plugin_path", "nodes", "stages",    NULL};
+const char *const sb_top_keys[] = {"name",  "seed",   "precision", "vars", "plugin_path",
+                                   "nodes", "stages", "sweep",     NULL};
 const char *const sb_node_keys[] = {"use", "in", NULL};
 const char *const sb_learner_keys[] = {"use", "in", "trains", "minimise", "maximise", NULL};
 

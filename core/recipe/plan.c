@@ -122,6 +122,8 @@ sb_plan *sb_make_plan(sb_recipe recipe) {
     plan->plugin_path = read_plugin_path(arena, root);
 
     const sb_value *stages = sb_as_map(sb_get(root, "stages"));
+    if (!stages && recipe.sweep)
+        sb_refuse(recipe.sweep->place, "the recipe has a `sweep` and no `stages`; run it with `sabir sweep`");
     if (!stages || !stages->count)
         sb_refuse(root->place,
                   "the recipe has no `stages`; add one, or run a recipe that includes this file");
