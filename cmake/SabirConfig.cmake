@@ -16,6 +16,11 @@ set_target_properties(Sabir::sabir PROPERTIES
   IMPORTED_LOCATION "${Sabir_PREFIX}/lib/libsabir.so"
   INTERFACE_LINK_LIBRARIES Sabir::nn)
 
+add_library(Sabir::sheet SHARED IMPORTED GLOBAL)
+set_target_properties(Sabir::sheet PROPERTIES
+  IMPORTED_LOCATION "${Sabir_PREFIX}/lib/libsabir_sheet.so"
+  INTERFACE_LINK_LIBRARIES Sabir::sabir)
+
 add_executable(Sabir::program IMPORTED GLOBAL)
 set_target_properties(Sabir::program PROPERTIES IMPORTED_LOCATION "${Sabir_PREFIX}/bin/sabir")
 

@@ -33,6 +33,7 @@ target_link_libraries(sabir_core PUBLIC sabir_nn
 target_link_options(sabir_core PRIVATE LINKER:-Bsymbolic-functions)
 
 add_subdirectory(report)
+add_subdirectory(sheet)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(sabir ${cli_sources})

@@ -6,6 +6,7 @@ function(add_shipped_plugin plugin)
   sabir_add_plugin(${plugin} ${sources} DESTINATION ${PROJECT_BINARY_DIR}/lib/sabir LIBRARIES ${ARGN})
   string(REPLACE / _ target ${plugin})
   get_filename_component(kind ${plugin} DIRECTORY)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/../..)
   install(TARGETS ${target} LIBRARY DESTINATION lib/sabir/${kind})
 endfunction()
 

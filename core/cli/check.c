@@ -1,6 +1,10 @@
 #include "cli/cli.h"
 #include "runtime/weights.h"
 
+#include <sabir/dataset.h>
+
+#include <glib.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,11 +60,31 @@ static void print_graph(sb_arena *arena, const sb_graph *graph, const sb_graph *
             print_node(arena, graph->order[i]);
 }
 
+// Once for each data set and way of splitting it.
+static void print_sources(sb_arena *arena, const sb_graph *graph, GHashTable *shown) {
+    for (sb_node *const *node = graph->order; node < graph->order + graph->order_count; node++) {
+        for (int i = 0; i < (*node)->output_count; i++) {
+            const sb_source *source = (*node)->outputs[i].type.source;
+            if (!source ||
+                !g_hash_table_add(shown, sb_arena_printf(arena, "%s %" PRIx64 " %" PRIx64, (*node)->name,
+                                                         source->data_id, source->split_id)))
+                continue;
+            const sb_table table = sb_describe(arena, source);
+            printf("%s: %s\n", (*node)->name, (*node)->loaded.name);
+            for (const char *const *row = table.cells; row <= table.cells + 2 * (size_t)table.rows; row += 2)
+                printf("  %s%*s %s\n", row[0], (int)SB_MAX(12 - g_utf8_strlen(row[0], -1), 0), "", row[1]);
+        }
+    }
+}
+
 sb_status check_command(const arguments *args) {
     sb_experiment *experiment = sb_experiment_new(sb_make_plan(recipe_of(args)));
     sb_check_beginnings(experiment, 0);
+    g_autoptr(GHashTable) sources = g_hash_table_new(g_str_hash, g_str_equal);
     for (const sb_stage *stage = experiment->stages;
          stage < experiment->stages + experiment->plan->stage_count; stage++) {
+        for (int i = 0; i < stage->graph_count; i++)
+            print_sources(args->arena, stage->graphs[i], sources);
         printf("stage %s: %d steps\n", stage->plan->name, stage->plan->settings.steps);
         if (stage->training) {
             printf("  training: ");

@@ -1,8 +1,13 @@
 #include "runtime/files.h"
 
+#include <sabir/dataset.h>
+
 #include <glib.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { LARGEST_FOR_SHA = 16 << 20 };
 
 void sb_write_file(const char *path, const void *bytes, size_t size) {
     GError *error = NULL;
@@ -28,11 +33,14 @@ json_t *sb_read_json(const char *path) {
     return json;
 }
 
-char *sb_sha256(const char *path) {
+char *sb_file_hash(const char *path) {
     GError *error = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &error);
     if (!file)
         sb_mistake("%s", error->message);
-    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)g_mapped_file_get_contents(file),
-                                       g_mapped_file_get_length(file));
+    const char *bytes = g_mapped_file_get_contents(file);
+    const size_t size = g_mapped_file_get_length(file);
+    return size > LARGEST_FOR_SHA
+               ? g_strdup_printf("xxh3:%016" PRIx64, sb_hash(bytes, size, 0))
+               : g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, size);
 }

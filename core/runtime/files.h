@@ -11,5 +11,5 @@ SB_API void sb_write_json(const char *path, const json_t *json);
 // A file that cannot be read or parsed is a mistake.
 SB_API json_t *sb_read_json(const char *path);
 
-// In hexadecimal; free it with g_free.
-SB_API char *sb_sha256(const char *path);
+// The SHA-256 in hexadecimal or, past 16 MiB, the far quicker "xxh3:" and its own. Free it with g_free.
+SB_API char *sb_file_hash(const char *path);

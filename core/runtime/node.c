@@ -1,6 +1,7 @@
 // A plugin's view of its node (node.h), apart from messages and choices.
 #include "runtime/graph.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
@@ -121,12 +122,23 @@ int64_t sb_earlier_episodes(const sb_node *node) {
     return (int64_t)node->graph->batch * node->graph->rows;
 }
 
-void sb_depends_on(sb_node *node, const char *path) {
+static sb_value *input_file(sb_node *node, const char *path) {
     sb_workspace *workspace = node->graph->workspace;
     SB_EACH (known, workspace->inputs)
         if (!strcmp(known->text, path))
-            return;
-    sb_append(workspace->arena, workspace->inputs, sb_text_new(workspace->arena, path, node->written->place));
+            return known;
+    sb_arena *arena = workspace->arena;
+    sb_value *file = sb_text_new(arena, sb_arena_printf(arena, "%s", path), node->written->place);
+    sb_append(arena, workspace->inputs, file);
+    return file;
+}
+
+void sb_depends_on(sb_node *node, const char *path) {
+    input_file(node, path);
+}
+
+void sb_depends_on_hash(sb_node *node, const char *path, uint64_t hash) {
+    input_file(node, path)->key = sb_arena_printf(node->graph->workspace->arena, "xxh3:%016" PRIx64, hash);
 }
 
 int sb_tick(const sb_node *node) {

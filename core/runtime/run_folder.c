@@ -54,9 +54,10 @@ static json_t *text_json(const char *bytes) {
 
 static void add_hashes(json_t *hashes, const sb_value *paths) {
     SB_EACH (path, paths) {
-        if (!g_file_test(path->text, G_FILE_TEST_IS_REGULAR)) // a pipe cannot be read twice
+        const bool is_hashed = path->key && g_str_has_prefix(path->key, "xxh3:"); // by sb_depends_on_hash
+        if (!is_hashed && !g_file_test(path->text, G_FILE_TEST_IS_REGULAR)) // a pipe cannot be read twice
             continue;
-        g_autofree char *hash = sb_sha256(path->text);
+        g_autofree char *hash = is_hashed ? g_strdup(path->key) : sb_file_hash(path->text);
         g_autofree char *name = g_utf8_make_valid(path->text, -1);
         json_object_set_new(hashes, name, json_string(hash));
     }

@@ -11,6 +11,7 @@ nodes:
   accuracy: {use: metrics/accuracy, in: {meaning: game.meaning, guess: game.guess, correct: game.reward}}
   topsim:   {use: metrics/topsim, in: {meaning: game.meaning, message: speaker}}
   examples: {use: metrics/examples, in: {meaning: game.meaning, message: speaker}}
+  samples:  {use: metrics/samples, in: {source: data}}
   corpus:   {use: metrics/corpus, in: {meaning: game.meaning, message: speaker}}
 
 stages:
@@ -29,4 +30,4 @@ stages:
         episodes: 500
         final_episodes: 10000
         set: {nodes.data.split: test}
-        metrics: [accuracy, topsim, examples, corpus]
+        metrics: [accuracy, topsim, examples, samples, corpus]

@@ -1,7 +1,7 @@
 // What data sources have in common: a plugin loads a dataset once (sb_once), and sb_offer splits it.
 #pragma once
 
-#include <sabir/node.h>
+#include <sabir/metric.h>
 #include <sabir/options.h>
 #include <sabir/source.h>
 
@@ -48,6 +48,29 @@ SB_API void sb_view_attributes(sb_source *source);
 // Every combination of values. `values` holds one count for all attributes, or one for each. A refusal points
 // at the node's option `values`.
 SB_API const sb_dataset *sb_attribute_space(sb_node *node, int attributes, sb_ints values);
+
+// An attribute with the given words as its values, in an order that does not depend on theirs. Spellings of
+// one number (7, 07, 7.0) or of one accented letter are one value. Word i's value goes to ids[i x stride].
+SB_API sb_field sb_number_values(sb_arena *arena, const char *name, const char *const *words, int count,
+                                 int *ids, size_t stride);
+
+// For data without labels: the one attribute is `item`, which differs where the items' hashes do.
+SB_API void sb_mean_themselves(sb_arena *arena, sb_source *source, const uint64_t *hashes);
+
+// NAN unless all of the text is a decimal number. Its mark may be a point or a comma, but where the comma
+// could group thousands (1,234), only if that is `decimal_mark`.
+SB_API double sb_read_number(const char *text, char decimal_mark);
+
+// "train", "Val", "testing" and the like; SB_ALL for any other word.
+SB_API sb_split sb_split_named(const char *word);
+
+// ---- Telling the user
+
+// Its size, view, splits and attributes, in two columns. The headings are the first row of it.
+SB_API sb_table sb_describe(sb_arena *arena, const sb_source *source);
+
+// Tells the user, on standard error, of something that was left out or assumed.
+SB_API void sb_note(const char *format, ...) SB_PRINTF(1);
 
 // ---- Telling things apart
 

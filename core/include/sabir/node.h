@@ -53,6 +53,9 @@ SB_API void sb_limit_episodes(sb_node *node, int episodes);
 // Notes that the run depends on this file, so that its hash is recorded.
 SB_API void sb_depends_on(sb_node *node, const char *path);
 
+// The same for a folder, or anything else that the plugin has hashed itself.
+SB_API void sb_depends_on_hash(sb_node *node, const char *path, uint64_t hash);
+
 // A file's bytes, mapped until the run ends. The run depends on it; a file that cannot be read is a mistake.
 SB_API const char *sb_map_file(sb_node *node, const char *path, size_t *size);
 

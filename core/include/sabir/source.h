@@ -31,7 +31,6 @@ typedef struct sb_source {
 
     // Optional, for `sabir check` and messages; sb_offer (dataset.h) fills in the splits.
     const char *origin;    // a path, or a few words
-    const char *remarks;   // lines on how it was read
     const uint8_t *splits; // [items]: each one's sb_split
     int split_sizes[SB_ALL];
 } sb_source;

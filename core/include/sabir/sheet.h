@@ -1,0 +1,25 @@
+// Delimited text, as people and spreadsheets save it. This is a library of its own: link Sabir::sheet.
+#pragma once
+
+#include <sabir/node.h>
+
+typedef enum { SB_HEADER_AUTO, SB_HEADER_YES, SB_HEADER_NO } sb_header;
+#define SB_HEADER_NAMES "auto|yes|no"
+
+typedef struct {
+    const char *path;
+    int rows, columns;           // at least one of each
+    const char *const *headings; // [columns], or NULL
+    const char *const *cells;    // [rows, columns]: UTF-8 without surrounding blanks; may be empty
+    const int *lines;            // [rows]: where each starts in the file
+    char delimiter;
+} sb_sheet;
+
+// Finds the delimiter: a tab, semicolon, bar or comma, or outside .csv and .tsv files, blanks. Passes over
+// empty rows and, with a note, titles and repeated headers. Anything else that is irregular is a mistake.
+// `encoding` is a name that iconv knows.
+SB_API sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const char *encoding,
+                              sb_header header);
+
+// The heading, or "column_3".
+SB_API const char *sb_column_name(sb_arena *arena, const sb_sheet *sheet, int column);

@@ -1,0 +1,207 @@
+// From bytes to a regular table: the delimiter, titles, the header and the rows' widths.
+#include "sheet/records.h"
+
+#include <sabir/dataset.h>
+#include <sabir/sheet.h>
+
+#include <math.h>
+#include <string.h>
+
+enum { SAMPLE_LINES = 100, LARGEST_TEXT = 1 << 30 };
+
+typedef struct {
+    const char *bytes;
+    size_t size;
+} text;
+
+static int line_of(text all, size_t offset) {
+    int line = 1;
+    for (size_t at = 0; (at += line_length(all.bytes + at, all.size - at)) <= offset && at < all.size;)
+        line++;
+    return line;
+}
+
+// Free the result with g_free.
+static char *decode(const char *path, text raw, const char *encoding, size_t *size) {
+    if (raw.size > LARGEST_TEXT)
+        sb_mistake("%s passes the limit of 1 GiB for a text file; save it as .npy", path);
+    g_autoptr(GError) error = NULL;
+    size_t read = 0;
+    char *utf8 = g_convert(raw.bytes, (gssize)raw.size, "UTF-8", encoding, &read, size, &error);
+    if (g_error_matches(error, G_CONVERT_ERROR, G_CONVERT_ERROR_NO_CONVERSION))
+        sb_mistake("%s: there is no encoding '%s'; `iconv --list` shows the names", path, encoding);
+    if (!utf8 || read < raw.size || !g_utf8_validate_len(utf8, *size, NULL))
+        sb_mistake("%s:%d: this is not %s text; save it as UTF-8, or set `encoding` (such as UTF-16 or "
+                   "WINDOWS-1252)",
+                   path, line_of(raw, read < raw.size ? read : strlen(utf8 ?: "")), encoding);
+    return utf8;
+}
+
+// The commonest number of cells, and the share of the records that have it.
+static int usual_width(const records *all, double *share) {
+    const guint count = SB_MIN(all->records->len, SAMPLE_LINES);
+    int width = 0, most = 0;
+    for (guint i = 0; i < count; i++) {
+        int alike = 0;
+        for (guint j = 0; j < count; j++)
+            alike += record_at(all, j)->filled == record_at(all, i)->filled;
+        if (alike > most || (alike == most && record_at(all, i)->filled > width))
+            most = alike, width = record_at(all, i)->filled;
+    }
+    *share = count ? (double)most / count : 0;
+    return width;
+}
+
+// The one that cuts the first lines most evenly. A comma comes last, as it may be a decimal mark.
+static char find_delimiter(sb_arena *arena, const char *path, text all) {
+    size_t sample = 0;
+    for (int line = 0; line < SAMPLE_LINES; line++)
+        sample += line_length(all.bytes + sample, all.size - sample);
+    char best = 0;
+    double best_share = 0, share;
+    for (const char *delimiter = "\t;|,"; *delimiter; delimiter++) {
+        g_auto(records) cut = cut_records(arena, all.bytes, sample, *delimiter);
+        if (usual_width(&cut, &share) > 1 && share > best_share)
+            best = *delimiter, best_share = share;
+    }
+    if (g_regex_match_simple("\\.[ct]sv$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return best ?: ',';
+    // Numbers that are lined up with both tabs and spaces are cut by blanks too.
+    const bool only_numbers = strspn(all.bytes, "0123456789.+-eE \t\r\n") >= sample;
+    return best && !only_numbers ? best : ' ';
+}
+
+static bool is_number(const char *cell) {
+    return !isnan(sb_read_number(cell, ','));
+}
+
+// A lone cell, a comment, or among blanks some words, above rows of another width.
+static bool is_title(const records *all, const record *r, int width, char delimiter) {
+    const char *first = cells_of(all, r)[0];
+    return r->filled != width && !is_number(first) && (r->filled == 1 || *first == '#' || delimiter == ' ');
+}
+
+// NumPy's savetxt puts "# " before the header.
+static void drop_comment_mark(const records *all, record *r) {
+    const char **first = cells_of(all, r);
+    if (!strcmp(*first, "#") && r->filled > 1 && all->records->len > 1 && r[1].filled == r->filled - 1)
+        r->first++, r->count--, r->filled--;
+    else if (g_str_has_prefix(*first, "# "))
+        *first += 2;
+}
+
+static guint pass_titles(const char *path, const records *all, char delimiter) {
+    double share;
+    const int width = usual_width(all, &share);
+    guint first = 0;
+    for (; first + 1 < all->records->len; first++) {
+        record *r = record_at(all, first);
+        const bool is_comment = *cells_of(all, r)[0] == '#' && r->filled != width + (delimiter == ' ');
+        drop_comment_mark(all, r);
+        if (!is_title(all, r, width, delimiter) && !(is_comment && r->filled != width))
+            break;
+        sb_note("%s:%d: left out as a title", path, r->line);
+    }
+    return first;
+}
+
+static bool same_cells(const records *all, const record *a, const record *b) {
+    for (int i = 0; i < a->filled; i++)
+        if (a->filled != b->filled || strcmp(cells_of(all, a)[i], cells_of(all, b)[i]) != 0)
+            return false;
+    return true;
+}
+
+static bool recurs(const records *all, guint first, int column) {
+    const record *top = record_at(all, first);
+    for (const record *r = top + 1; r < record_at(all, all->records->len); r++)
+        if (column < r->count && !strcmp(cells_of(all, r)[column], cells_of(all, top)[column]) &&
+            !same_cells(all, r, top))
+            return true;
+    return false;
+}
+
+// A header has a word above numbers; or it has no numbers, and no word that its column repeats. The 0,
+// 1, 2... that pandas writes is one too, unless the rows are whole numbers.
+static bool looks_like_header(const records *all, guint first, char delimiter) {
+    if (first + 1 == all->records->len)
+        return false;
+    const record *top = record_at(all, first), *next = top + 1;
+    bool has_number = false, counts_up = delimiter != ' ' && top->filled > 1, above_whole_numbers = true;
+    for (int i = 0; i < SB_MIN(top->filled, next->filled); i++) {
+        const double above = sb_read_number(cells_of(all, top)[i], ','),
+                     below = sb_read_number(cells_of(all, next)[i], ',');
+        if (isnan(above) && !isnan(below) && !recurs(all, first, i))
+            return true;
+        has_number |= !isnan(above);
+        counts_up &= above == i;
+        above_whole_numbers &= below == floor(below);
+    }
+    for (int i = 0; !has_number && i < top->filled; i++)
+        if (recurs(all, first, i))
+            return false;
+    return !has_number || (counts_up && !above_whole_numbers);
+}
+
+static int empty_columns_at_left(const records *all, guint first) {
+    int empty = record_at(all, first)->filled;
+    for (const record *r = record_at(all, first); r < record_at(all, all->records->len); r++)
+        for (int i = 0; i < empty; i++)
+            empty = *cells_of(all, r)[i] ? i : empty;
+    return empty;
+}
+
+static void take_rows(sb_arena *arena, sb_sheet *sheet, const records *all, guint first, bool has_header) {
+    const record *top = record_at(all, first);
+    const int margin = empty_columns_at_left(all, first);
+    const size_t columns = sheet->columns = top->filled - margin;
+    for (const record *r = top; r < record_at(all, all->records->len); r++)
+        if (r->count < top->filled || r->filled > top->filled)
+            sb_mistake("%s:%d: this row has %d cells, but line %d has %d", sheet->path, r->line,
+                       r->filled > top->filled ? r->filled : r->count, top->line, top->filled);
+    const char **cells = sb_arena_alloc(arena, (all->records->len - first) * columns, sizeof *cells);
+    int *lines = sb_arena_alloc(arena, all->records->len, sizeof *lines);
+    for (const record *r = top; r < record_at(all, all->records->len); r++) {
+        if (has_header && r > top && same_cells(all, r, top)) {
+            sb_note("%s:%d: left out, as it repeats the header", sheet->path, r->line);
+            continue;
+        }
+        memcpy(cells + sheet->rows * columns, cells_of(all, r) + margin, columns * sizeof *cells);
+        lines[sheet->rows++] = r->line;
+    }
+    sheet->headings = has_header ? cells : NULL;
+    sheet->cells = cells + has_header * columns;
+    sheet->lines = lines + has_header;
+    sheet->rows -= has_header;
+}
+
+sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const char *encoding,
+                       sb_header header) {
+    text raw, utf8;
+    raw.bytes = sb_map_file(node, path, &raw.size);
+    g_autofree char *decoded = decode(path, raw, encoding, &utf8.size);
+    const size_t mark = g_str_has_prefix(decoded, "\uFEFF") ? strlen("\uFEFF") : 0;
+    utf8 = (text){decoded + mark, utf8.size - mark};
+    sb_sheet sheet = {.path = path, .delimiter = find_delimiter(arena, path, utf8)};
+    if (sheet.delimiter == ' ')
+        g_strdelimit(decoded, "\t", ' ');
+    g_auto(records) all = cut_records(arena, utf8.bytes, utf8.size, sheet.delimiter);
+    if (all.broken_line)
+        sb_mistake("%s:%d: a quote in this row is never closed", path, all.broken_line);
+    if (!all.records->len)
+        sb_mistake("%s is empty", path);
+    const guint first = pass_titles(path, &all, sheet.delimiter);
+    take_rows(arena, &sheet, &all, first,
+              header == SB_HEADER_AUTO ? looks_like_header(&all, first, sheet.delimiter)
+                                       : header == SB_HEADER_YES);
+    if (!sheet.rows)
+        sb_mistake("%s has a header, but no rows", path);
+    if (sheet.rows > SB_MAX_ITEMS)
+        sb_mistake("%s passes the limit of %d rows", path, SB_MAX_ITEMS);
+    return sheet;
+}
+
+const char *sb_column_name(sb_arena *arena, const sb_sheet *sheet, int column) {
+    return sheet->headings && *sheet->headings[column] ? sb_arena_printf(arena, "%s", sheet->headings[column])
+                                                       : sb_arena_printf(arena, "column_%d", column + 1);
+}

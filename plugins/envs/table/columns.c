@@ -1,0 +1,268 @@
+// What each column is for, and the attributes and splits that come of them.
+#include "table.h"
+
+#include <math.h>
+#include <string.h>
+
+// More numeric columns than the first, or a column of fractions with more values than the second, are
+// features.
+enum { MOST_ATTRIBUTES = 64, MOST_LEVELS = 16, FEWEST_ROWS_FOR_NAMES = 20 };
+
+typedef enum { UNDECIDED, IGNORED, SPLIT, ATTRIBUTE, FEATURE } role;
+
+typedef struct {
+    const char *name;
+    role role;
+    int numbers, first_word; // how many items have a number here, and the first that has none
+    bool has_fraction;
+    sb_field field; // with `ids`, made on demand
+    int *ids;
+} column;
+
+// The columns of the data, and then those of the labels.
+typedef struct {
+    const loading *l;
+    int items, count, data_count;
+    column *columns;
+    GStringChunk *words;
+} survey;
+
+typedef struct {
+    const grid *grid;
+    int row, column;
+} cell;
+
+static cell cell_of(const survey *s, int item, const column *c) {
+    const part *p = s->l->table->parts;
+    while (item >= p->first + p->data.rows)
+        p++;
+    const int index = (int)(c - s->columns);
+    return index < s->data_count ? (cell){&p->data, item - p->first, index}
+                                 : (cell){&p->labels, item - p->first, index - s->data_count};
+}
+
+static const char *word_of(const survey *s, cell at) {
+    return cell_word(at.grid, at.row, at.column, s->words);
+}
+
+static bool is_one_of(const char *word, const char *const *list) {
+    while (*list && g_ascii_strcasecmp(word, *list) != 0)
+        list++;
+    return *list;
+}
+
+#define IS_ONE_OF(word, ...) is_one_of(word, (const char *const[]){__VA_ARGS__, NULL})
+
+// Among words, only an empty cell is missing: "NA" may be a name.
+static const sb_field *field_of(const survey *s, column *c) {
+    if (c->ids)
+        return &c->field;
+    g_autofree const char **words = g_new(const char *, s->items);
+    for (int item = 0; item < s->items; item++) {
+        const cell at = cell_of(s, item, c);
+        const char *word = words[item] = word_of(s, at);
+        if (!*word ||
+            (c->numbers && !g_ascii_isdigit(*word) &&
+             IS_ONE_OF(word, "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "inf", "-inf")))
+            refuse_cell(at.grid, at.row, at.column,
+                        "the value is missing%s%s%s; fill it in, or list the column under `ignore`",
+                        *word ? " ('" : "", word, *word ? "')" : "");
+    }
+    c->ids = sb_arena_alloc(s->l->scratch, s->items, sizeof *c->ids);
+    c->field = sb_number_values(s->l->arena, c->name, words, s->items, c->ids, 1);
+    return &c->field;
+}
+
+// A wide array of numbers is not read here, as it may be large and its columns' roles are plain.
+static void count_numbers(const survey *s, const grid *g, column *columns, int first) {
+    const bool is_plain = g->columns > MOST_ATTRIBUTES && !g->sheet.cells && !is_text(&g->numbers);
+    g_autofree float *numbers = g_new(float, g->columns);
+    g_autofree int *all = g_new(int, g->columns);
+    for (int i = 0; i < g->columns; i++) {
+        all[i] = i;
+        columns[i].numbers += is_plain ? g->rows : 0;
+    }
+    for (int row = 0; row < g->rows && !is_plain; row++) {
+        read_row(g, row, all, g->columns, numbers);
+        for (int i = 0; i < g->columns; i++) {
+            column *c = &columns[i];
+            const bool is_number = !isnan(numbers[i]);
+            c->first_word = is_number || c->first_word < s->items ? c->first_word : first + row;
+            c->numbers += is_number;
+            c->has_fraction |= is_number && numbers[i] != floorf(numbers[i]);
+        }
+    }
+}
+
+static void list_columns(survey *s) {
+    const table *t = s->l->table;
+    const grid *data = &t->parts->data, *labels = &t->parts->labels;
+    s->data_count = data->columns;
+    s->count = data->columns + labels->columns;
+    s->columns = sb_arena_zeros(s->l->scratch, s->count, sizeof *s->columns);
+    for (int i = 0; i < s->count; i++) {
+        const int label = i - s->data_count;
+        const char *name = label < 0                ? sb_column_name(s->l->scratch, &data->sheet, i)
+                           : labels->sheet.headings ? sb_column_name(s->l->scratch, &labels->sheet, label)
+                           : labels->columns > 1    ? sb_arena_printf(s->l->scratch, "label_%d", label + 1)
+                                                    : "label";
+        s->columns[i] =
+            (column){.name = name, .role = label < 0 ? UNDECIDED : ATTRIBUTE, .first_word = s->items};
+    }
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        count_numbers(s, &p->data, s->columns, p->first);
+        count_numbers(s, &p->labels, s->columns + s->data_count, p->first);
+    }
+}
+
+static void assign_named(const survey *s, const char *option, sb_texts names, role to) {
+    for (int i = 0; i < names.count; i++) {
+        column *c = s->columns;
+        while (c < s->columns + s->count && g_ascii_strcasecmp(c->name, names.items[i]) != 0)
+            c++;
+        if (c == s->columns + s->count)
+            sb_reject(s->l->node, option, "%s has no column '%s'; its columns run from '%s' to '%s'",
+                      s->l->options->path, names.items[i], s->columns[0].name, s->columns[s->count - 1].name);
+        c->role = to;
+    }
+}
+
+// Row numbers, file names and the like.
+static bool names_rows(const survey *s, column *c) {
+    const sb_sheet *sheet = &s->l->table->parts->data.sheet;
+    if (!sheet->cells || s->data_count == 1 || c->has_fraction || s->l->table->parts->lineup)
+        return false;
+    if (IS_ONE_OF(c->name, "id", "index", "#", "unnamed: 0") ||
+        (c == s->columns && sheet->headings && !**sheet->headings))
+        return true;
+    return (c == s->columns || !c->numbers) && s->items >= FEWEST_ROWS_FOR_NAMES &&
+           field_of(s, c)->count == s->items;
+}
+
+static void set_aside(const survey *s, column *c) {
+    const char *path = s->l->options->path;
+    const char *first = word_of(s, cell_of(s, 0, c));
+    if (IS_ONE_OF(c->name, "split", "set", "partition") && sb_split_named(first) != SB_ALL) {
+        c->role = SPLIT;
+    } else if (names_rows(s, c)) {
+        sb_note("%s: column '%s' is left out, as it only names the rows", path, c->name);
+        c->role = IGNORED;
+    }
+}
+
+static bool is_numeric(const survey *s, const column *c) {
+    return c->numbers > s->items / 2;
+}
+
+static bool has_features(const survey *s) {
+    const table_options *o = s->l->options;
+    if (o->numbers != NUMBERS_AUTO)
+        return o->numbers == AS_FEATURES;
+    int numeric = 0;
+    for (column *c = s->columns; c < s->columns + s->data_count; c++)
+        numeric += c->role == UNDECIDED && is_numeric(s, c);
+    if (numeric > MOST_ATTRIBUTES || (numeric && (o->labels.count || s->count > s->data_count)))
+        return true;
+    for (column *c = s->columns; c < s->columns + s->data_count; c++) {
+        if (c->role != UNDECIDED || !is_numeric(s, c) || !c->has_fraction)
+            continue;
+        g_autofree float *numbers = g_new(float, SB_MIN(s->items, 1000));
+        const int sample = SB_MIN(s->items, 1000);
+        g_autofree int *ids = g_new(int, sample);
+        for (int64_t i = 0; i < sample; i++) {
+            const cell at = cell_of(s, (int)(i * s->items / sample), c);
+            read_row(at.grid, at.row, &at.column, 1, &numbers[i]);
+        }
+        if (sb_number_rows(numbers, sizeof *numbers, sample, ids) > SB_MIN(MOST_LEVELS, s->items / 2))
+            return true;
+    }
+    return false;
+}
+
+static void assign_roles(const survey *s) {
+    const table_options *o = s->l->options;
+    assign_named(s, "ignore", o->ignore, IGNORED);
+    assign_named(s, "labels", o->labels, ATTRIBUTE);
+    for (column *c = s->columns; c < s->columns + s->data_count; c++)
+        if (c->role == UNDECIDED)
+            set_aside(s, c);
+    const bool features = has_features(s);
+    for (column *c = s->columns; c < s->columns + s->data_count; c++) {
+        if (c->role != UNDECIDED)
+            continue;
+        const bool is_label = !o->labels.count &&
+                              (!is_numeric(s, c) || (!c->has_fraction && IS_ONE_OF(c->name, "label", "class",
+                                                                                   "target", "category")));
+        c->role = (features || o->labels.count) && !is_label ? FEATURE : ATTRIBUTE;
+        if (c->role == FEATURE && c->first_word < s->items) {
+            const cell at = cell_of(s, c->first_word, c);
+            refuse_cell(at.grid, at.row, at.column,
+                        "'%s' is not a plain number, as a feature must be; correct it, or list the column "
+                        "under `labels` or `ignore`",
+                        word_of(s, at));
+        }
+    }
+}
+
+static void take_attributes(const survey *s) {
+    size_t count = 0;
+    for (const column *c = s->columns; c < s->columns + s->count; c++)
+        count += c->role == ATTRIBUTE;
+    sb_field *fields = sb_arena_alloc(s->l->arena, count, sizeof *fields), *field = fields;
+    int *attributes = sb_arena_alloc(s->l->arena, s->items * count, sizeof *attributes);
+    for (column *c = s->columns; c < s->columns + s->count; c++) {
+        if (c->role != ATTRIBUTE)
+            continue;
+        *field = *field_of(s, c);
+        for (const sb_field *other = fields; other < field; other++)
+            if (!strcmp(other->name, field->name))
+                sb_mistake("%s has two columns named '%s'; rename one", s->l->options->path, c->name);
+        if (is_numeric(s, c) && c->first_word < s->items)
+            sb_note("column '%s' has words among its numbers, such as '%s'; each is a value", c->name,
+                    word_of(s, cell_of(s, c->first_word, c)));
+        for (size_t item = 0; item < (size_t)s->items; item++)
+            attributes[item * count + (field - fields)] = c->ids[item];
+        field++;
+    }
+    s->l->table->dataset.source.meaning = sb_choice_type(fields, (int)count);
+    s->l->table->dataset.source.attributes = attributes;
+}
+
+static void take_features(const survey *s) {
+    table *t = s->l->table;
+    int *features = sb_arena_alloc(s->l->arena, s->data_count, sizeof *features);
+    for (int i = 0; i < s->data_count; i++)
+        if (s->columns[i].role == FEATURE)
+            features[t->feature_count++] = i;
+    t->features = features;
+    if (!t->feature_count && !t->dataset.source.meaning.shape.dim[0])
+        sb_mistake("%s has no columns left to play with", s->l->options->path);
+}
+
+static void take_splits(const survey *s) {
+    table *t = s->l->table;
+    uint8_t *given = sb_arena_alloc(s->l->arena, s->items, 1);
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++)
+        for (int row = 0; row < p->data.rows; row++)
+            given[p->first + row] =
+                p->lineup && p->answers[row / p->lineup] != row % p->lineup ? SB_DISTRACTOR : p->split;
+    for (const column *c = s->columns; c < s->columns + s->count; c++) {
+        for (int item = 0; c->role == SPLIT && item < s->items; item++) {
+            const cell at = cell_of(s, item, c);
+            if ((given[item] = sb_split_named(word_of(s, at))) == SB_ALL)
+                refuse_cell(at.grid, at.row, at.column, "'%s' is not train, validation or test",
+                            word_of(s, at));
+        }
+    }
+    t->dataset.given = given;
+}
+
+void read_columns(const loading *l) {
+    g_autoptr(GStringChunk) words = g_string_chunk_new(1 << 12);
+    survey s = {.l = l, .items = l->table->dataset.source.items, .words = words};
+    list_columns(&s);
+    assign_roles(&s);
+    take_attributes(&s);
+    take_features(&s);
+    take_splits(&s);
+}
