@@ -200,8 +200,3 @@ sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const c
         sb_mistake("%s passes the limit of %d rows", path, SB_MAX_ITEMS);
     return sheet;
 }
-
-const char *sb_column_name(sb_arena *arena, const sb_sheet *sheet, int column) {
-    return sheet->headings && *sheet->headings[column] ? sb_arena_printf(arena, "%s", sheet->headings[column])
-                                                       : sb_arena_printf(arena, "column_%d", column + 1);
-}

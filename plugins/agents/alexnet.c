@@ -5,16 +5,36 @@ enum { IMAGE };
 enum { FEATURES };
 enum { LAYERS = 5 };
 
-static const struct {
+typedef struct {
     int kernel;
     sb_conv conv;
-} geometry[LAYERS] = {
-    {11, {.stride = 4, .padding = 2, .pool = 3, .pool_stride = 2}},
-    {5, {.stride = 1, .padding = 2, .pool = 3, .pool_stride = 2}},
-    {3, {.stride = 1, .padding = 1}},
-    {3, {.stride = 1, .padding = 1}},
-    {3, {.stride = 1, .padding = 1, .pool = 3, .pool_stride = 2}},
+} geometry;
+
+// AlexNet's own strides would leave a small image a single cell, so those get finer first layers.
+static const struct {
+    int least_side;
+    geometry first, second;
+    int pool;
+} designs[] = {
+    {112, {11, {.stride = 4, .padding = 2}}, {5, {.stride = 1, .padding = 2}}, 3},
+    {48, {5, {.stride = 2, .padding = 2}}, {3, {.stride = 1, .padding = 1}}, 3},
+    {0, {3, {.stride = 1, .padding = 1}}, {3, {.stride = 1, .padding = 1}}, 2},
 };
+
+// The first, second and last layers pool, if their maps are large enough.
+static geometry geometry_of(int layer, int image_side, int map_side) {
+    int design = 0;
+    while (image_side < designs[design].least_side)
+        design++;
+    geometry g = layer == 0   ? designs[design].first
+                 : layer == 1 ? designs[design].second
+                              : (geometry){3, {.stride = 1, .padding = 1}};
+    if ((layer < 2 || layer == LAYERS - 1) && map_side > designs[design].pool) {
+        g.conv.pool = designs[design].pool;
+        g.conv.pool_stride = 2;
+    }
+    return g;
+}
 
 typedef struct {
     sb_ints channels;
@@ -33,9 +53,10 @@ static void setup(sb_node *node, void *self) {
         sb_reject(node, "channels", "`channels` needs %d numbers, one for each layer", LAYERS);
     int height = image.dim[0], width = image.dim[1], channels = image.dim[2];
     for (int i = 0; i < LAYERS; i++) {
-        const int kernel = geometry[i].kernel, outputs = s->channels.items[i];
+        const geometry g = geometry_of(i, SB_MIN(image.dim[0], image.dim[1]), SB_MIN(height, width));
+        const int kernel = g.kernel, outputs = s->channels.items[i];
         sb_conv *layer = &s->layers[i];
-        *layer = geometry[i].conv;
+        *layer = g.conv;
         layer->weight = sb_parameter(scope, sb_arena_printf(sb_node_arena(node), "conv.%d.weight", i),
                                      SB_SHAPE(kernel, kernel, channels, outputs), SB_INIT(SB_HE_NORMAL, 1));
         layer->bias = sb_parameter(scope, sb_arena_printf(sb_node_arena(node), "conv.%d.bias", i),
@@ -43,9 +64,6 @@ static void setup(sb_node *node, void *self) {
         height = sb_conv_side(height, kernel, layer);
         width = sb_conv_side(width, kernel, layer);
         channels = outputs;
-        if (height < 1 || width < 1)
-            sb_reject(node, "image", "images of %d x %d are too small; it needs 63 x 63", image.dim[1],
-                      image.dim[0]);
     }
     s->cells = height * width;
     if (s->batch_norm)
@@ -82,5 +100,5 @@ static const sb_option options[] = {
 static const sb_port inputs[] = {[IMAGE] = {"image", SB_IMAGE, 0, "what to encode"}, {0}};
 static const sb_port outputs[] = {[FEATURES] = {"features", SB_REAL, 0, "the last map, flattened"}, {0}};
 
-SB_PLUGIN(.doc = "A reduced AlexNet: image to features", .state_size = sizeof(state), .options = options,
-          .inputs = inputs, .outputs = outputs, .setup = setup, .forward = forward);
+SB_PLUGIN(.doc = "A reduced AlexNet: an image of any size to features", .state_size = sizeof(state),
+          .options = options, .inputs = inputs, .outputs = outputs, .setup = setup, .forward = forward);

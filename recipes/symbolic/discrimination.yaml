@@ -1,8 +1,12 @@
 # The discrimination game on a table of attributes or features: find the speaker's item among candidates.
 include: [../parts/symbolic_data.yaml]
 
+vars:
+  candidates: 0         # 0 is the file's own trials if it has any, or else 10, or as many as there are meanings
+  shared: 0             # attributes that each distractor has in common with the target
+
 nodes:
-  game:         {use: envs/referential, batch: 100, candidates: 10, in: {source: data, scores: listener}}
+  game:         {use: envs/referential, batch: 100, candidates: $candidates, shared: $shared, in: {source: data, scores: listener}}
   speaker_eyes: {use: agents/mlp, layers: [128], in: {input: game.target}}
   speaker:      {use: agents/speaker, cell: gru, hidden: 128, vocabulary: 16, length: 4, in: {features: speaker_eyes}}
   ears:         {use: agents/reader, cell: gru, hidden: 128, in: {message: speaker}}
@@ -29,5 +33,5 @@ stages:
         every: 250
         episodes: 500
         final_episodes: 10000
-        set: {nodes.data.split: test}
+        set: {nodes.data.split: test, nodes.game.distractors: all}
         metrics: [accuracy, topsim, examples, samples, corpus]

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sabir/node.h>
+#include <sabir/source.h>
 
 typedef enum { SB_HEADER_AUTO, SB_HEADER_YES, SB_HEADER_NO } sb_header;
 #define SB_HEADER_NAMES "auto|yes|no"
@@ -23,3 +24,11 @@ SB_API sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, 
 
 // The heading, or "column_3".
 SB_API const char *sb_column_name(sb_arena *arena, const sb_sheet *sheet, int column);
+
+// Whether a column is headed `id` or `index`, or is the first and has no heading, as pandas and R write it.
+// If so, a note says that it is left out.
+SB_API bool sb_is_row_index(const sb_sheet *sheet, int column);
+
+// Whether a column is headed `split`, `set` or `partition` and starts with a split's name.
+SB_API bool sb_is_split_column(const sb_sheet *sheet, int column);
+SB_API sb_split sb_split_in_cell(const sb_sheet *sheet, int row, int column); // any other word is a mistake

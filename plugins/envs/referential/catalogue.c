@@ -3,10 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int *attributes_of(const sb_source *source, int item) {
-    return source->attributes + (size_t)item * source->meaning.shape.dim[0];
-}
-
 static int compare_meanings(const sb_source *source, const int *a, const int *b) {
     for (int i = 0; i < source->meaning.shape.dim[0]; i++)
         if (a[i] != b[i])
@@ -16,7 +12,7 @@ static int compare_meanings(const sb_source *source, const int *a, const int *b)
 
 static int compare_items(const void *a, const void *b, void *source) {
     const int x = *(const int *)a, y = *(const int *)b;
-    return compare_meanings(source, attributes_of(source, x), attributes_of(source, y)) ?: x - y;
+    return compare_meanings(source, sb_attributes(source, x), sb_attributes(source, y)) ?: x - y;
 }
 
 catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count) {
@@ -24,17 +20,21 @@ catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *item
                    sb_arena_alloc(arena, count, sizeof(int)), sb_arena_alloc(arena, count, sizeof(int))};
     for (int i = 0; i < count; i++)
         c.items[c.deck[i] = i] = items[i];
-    qsort_r(c.items, count, sizeof(int), compare_items, (void *)source);
+    bool is_sorted = true; // as a generated space is
+    for (int i = 1; i < count && is_sorted; i++)
+        is_sorted = compare_items(&items[i - 1], &items[i], (void *)source) < 0;
+    if (!is_sorted)
+        qsort_r(c.items, count, sizeof(int), compare_items, (void *)source);
     for (int i = 0; i < count; i++)
-        if (!i || compare_meanings(source, attributes_of(source, c.items[i - 1]),
-                                   attributes_of(source, c.items[i])))
+        if (!i || compare_meanings(source, sb_attributes(source, c.items[i - 1]),
+                                   sb_attributes(source, c.items[i])))
             c.starts[c.count++] = i;
     c.starts[c.count] = count;
     return c;
 }
 
 const int *meaning_at(const catalogue *c, int meaning) {
-    return attributes_of(c->source, c->items[c->starts[meaning]]);
+    return sb_attributes(c->source, c->items[c->starts[meaning]]);
 }
 
 int find_meaning(const catalogue *c, const int *attributes) {
@@ -62,4 +62,11 @@ void deal_meanings(catalogue *c, sb_random *random, int *meanings, int count) {
 
 int any_item(const catalogue *c, int meaning, sb_random *random) {
     return c->items[sb_between(random, c->starts[meaning], c->starts[meaning + 1] - 1)];
+}
+
+int *counting(int count) {
+    int *numbers = sb_scratch(count, sizeof *numbers);
+    for (int i = 0; i < count; i++)
+        numbers[i] = i;
+    return numbers;
 }

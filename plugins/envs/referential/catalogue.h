@@ -20,3 +20,6 @@ int find_meaning(const catalogue *c, const int *attributes); // or -1
 void deal_meanings(catalogue *c, sb_random *random, int *meanings, int count);
 
 int any_item(const catalogue *c, int meaning, sb_random *random);
+
+// 0, 1, 2, ... on the tape.
+int *counting(int count);

@@ -1,23 +1,28 @@
 // The referential game: a speaker sees a target, and a listener must find it among candidates.
 //
 // A batch is made of rounds. A round is `candidates` items of different meanings; each of its targets is a
-// distractor for the others, so an image is encoded once however many episodes it is in.
-#include "catalogue.h"
+// distractor for the others, so an image is encoded once however many episodes it is in. Where the
+// candidates depend on the target, or targets follow the data's frequencies, a round has one target.
+#include "similar.h"
 
 #include <string.h>
 
 enum { SOURCE, SCORES };
 enum { TARGET, CANDIDATES, MEANING, REWARD, CROSS_ENTROPY, GUESS };
 enum { SPEAKER, LISTENER };
+enum { USUAL_CANDIDATES = 10 };
 
 typedef struct {
-    int batch, candidates;
+    int batch, candidates, shared;
+    bool own_trials;
+    enum { BY_MEANING, BY_ITEM } draw;
     enum { FROM_SPLIT, FROM_ALL } distractors;
     sb_texts swap;
 
     const sb_source *source;
     catalogue own, others; // what targets are drawn from, and where the rest of a round comes from
     int targets;           // in a round
+    bool is_singly;        // each round is drawn for its one target
     int *swapped;          // with `swap`: for each of `own`, its counterpart in `others`
 
     const int *pool; // items: [rounds, candidates]
@@ -31,15 +36,63 @@ static int *every_item(sb_arena *arena, const sb_source *source) {
     return items;
 }
 
-// Fills each round in the proportion that the split has of all meanings.
-static void set_up_all(sb_node *node, state *s) {
+static catalogue meanings_outside_split(sb_node *node, const state *s) {
     int *items = every_item(sb_node_arena(node), s->source), count = 0;
-    for (size_t item = 0; item < (size_t)s->source->items; item++)
-        if (find_meaning(&s->own, s->source->attributes + item * s->source->meaning.shape.dim[0]) < 0)
-            items[count++] = (int)item;
-    s->others = catalogue_of(sb_node_arena(node), s->source, items, count);
+    for (int item = 0; item < s->source->items; item++)
+        if (find_meaning(&s->own, sb_attributes(s->source, item)) < 0)
+            items[count++] = item;
+    return catalogue_of(sb_node_arena(node), s->source, items, count);
+}
+
+// Settles `candidates`, given how many meanings they can come from.
+static void count_candidates(sb_node *node, state *s, int meanings) {
+    const char *origin = s->source->origin ?: "the source";
+    if (meanings < 2)
+        sb_reject(node, "source", "a choice needs two different meanings, and this split of %s has one",
+                  origin);
+    s->candidates = s->candidates ?: SB_MIN(meanings, USUAL_CANDIDATES);
+    if (s->candidates > meanings)
+        sb_reject(node, "candidates",
+                  "%d candidates need as many different meanings, and there are %d in this split of %s; "
+                  "lower `candidates`",
+                  s->candidates, meanings, origin);
+}
+
+// With `distractors: all`, each round is filled in the proportion that the split has of all meanings.
+static void set_up_rounds(sb_node *node, state *s) {
+    if (s->distractors == FROM_ALL)
+        s->others = meanings_outside_split(node, s);
     const int64_t all = s->own.count + s->others.count;
+    count_candidates(node, s, (int)all);
     s->targets = (int)((s->candidates * (int64_t)s->own.count + all - 1) / all);
+}
+
+static void set_up_single_rounds(sb_node *node, state *s) {
+    sb_arena *arena = sb_node_arena(node);
+    const int fields = s->source->meaning.shape.dim[0];
+    if (s->shared >= fields)
+        sb_reject(node, "shared",
+                  "a distractor must differ from its target, so it can share at most %d of the %d attributes",
+                  fields - 1, fields);
+    s->others = s->distractors == FROM_ALL
+                    ? catalogue_of(arena, s->source, every_item(arena, s->source), s->source->items)
+                    : s->own;
+    count_candidates(node, s, s->others.count);
+    s->is_singly = true;
+}
+
+static void set_up_own_trials(sb_node *node, state *s) {
+    if ((s->candidates && s->candidates != s->source->lineup) || s->shared || s->swap.count)
+        sb_reject(
+            node,
+            s->shared       ? "shared"
+            : s->swap.count ? "swap"
+                            : "candidates",
+            "%s has its own trials, of %d candidates; play them with `candidates: 0` and no `shared` or "
+            "`swap`, or draw new ones with `own_trials: false`",
+            s->source->origin ?: "the source", s->source->lineup);
+    s->candidates = s->source->lineup;
+    s->is_singly = true;
 }
 
 static int field_named(sb_node *node, const sb_type *meaning, const char *name) {
@@ -59,8 +112,10 @@ static int counterpart(const state *s, int meaning, int a, int b, int *scratch) 
 
 static void set_up_swap(sb_node *node, state *s) {
     sb_arena *arena = sb_node_arena(node);
-    if (s->swap.count != 2 || s->candidates != 2)
-        sb_reject(node, "swap", "`swap` takes two attributes, and needs `candidates: 2`");
+    s->candidates = s->candidates ?: 2;
+    if (s->swap.count != 2 || s->candidates != 2 || s->shared || s->draw == BY_ITEM)
+        sb_reject(node, "swap",
+                  "`swap` takes two attributes, and needs `candidates: 2`, without `shared` or `draw`");
     const int a = field_named(node, &s->source->meaning, s->swap.items[0]);
     const int b = field_named(node, &s->source->meaning, s->swap.items[1]);
     s->others = catalogue_of(arena, s->source, every_item(arena, s->source), s->source->items);
@@ -78,7 +133,6 @@ static void set_up_swap(sb_node *node, state *s) {
         sb_reject(node, "swap",
                   "no meaning of this split becomes another when these attributes are exchanged");
     s->own = catalogue_of(arena, s->source, items, count);
-    s->targets = 1;
 }
 
 static void setup(sb_node *node, void *self) {
@@ -87,15 +141,19 @@ static void setup(sb_node *node, void *self) {
     if (!s->source->chosen_count)
         sb_reject(node, "source", "the source's split has no items");
     s->own = catalogue_of(sb_node_arena(node), s->source, s->source->chosen, s->source->chosen_count);
-    s->targets = s->candidates;
-    if (s->swap.count)
-        set_up_swap(node, s);
-    else if (s->distractors == FROM_ALL)
-        set_up_all(node, s);
-    if (s->candidates > s->own.count + s->others.count)
+    s->targets = 1;
+    s->own_trials &= s->source->lineup > 0;
+    if (s->candidates == 1)
         sb_reject(node, "candidates",
-                  "%d candidates need as many different meanings, and there are %d; lower `candidates`",
-                  s->candidates, s->own.count + s->others.count);
+                  "a choice needs 2 or more candidates; 0 suits their number to the data");
+    if (s->own_trials)
+        set_up_own_trials(node, s);
+    else if (s->swap.count)
+        set_up_swap(node, s);
+    else if (s->shared || s->draw == BY_ITEM)
+        set_up_single_rounds(node, s);
+    else
+        set_up_rounds(node, s);
 
     sb_type pool = s->source->view;
     pool.lineup = s->candidates;
@@ -109,13 +167,6 @@ static void setup(sb_node *node, void *self) {
     sb_set_type(node, REWARD, sb_real_type(SB_SCALAR));
     sb_set_type(node, CROSS_ENTROPY, sb_real_type(SB_SCALAR));
     sb_set_type(node, GUESS, s->source->meaning);
-}
-
-static int *counting(int count) {
-    int *numbers = sb_scratch(count, sizeof *numbers);
-    for (int i = 0; i < count; i++)
-        numbers[i] = i;
-    return numbers;
 }
 
 // Puts the round's items in random seats, targets in seats[0], seats[1], ...
@@ -148,6 +199,38 @@ static void draw_rounds(state *s, int rounds, sb_random *random) {
     s->pool = pool;
 }
 
+// Returns the target's seat.
+static int seat_distractors(sb_node *node, state *s, int target, int *items, sb_random *random) {
+    const int *meaning = sb_attributes(s->source, target), rest = s->candidates - 1;
+    deal_similar(&s->others, meaning, s->shared, random, items, rest);
+    for (int i = 0; i < rest; i++) {
+        if (s->shared)
+            sb_log_mean(node, "shared_attributes",
+                        shared_attributes(&s->others, meaning, meaning_at(&s->others, items[i])), 1);
+        items[i] = any_item(&s->others, items[i], random);
+    }
+    sb_shuffle(random, items, rest, rest);
+    const int seat = sb_between(random, 0, rest);
+    items[rest] = items[seat];
+    items[seat] = target;
+    return seat;
+}
+
+static void draw_single_rounds(sb_node *node, state *s, sb_random *random) {
+    int *pool = sb_scratch((size_t)sb_rows(s->answers) * s->candidates, sizeof *pool);
+    s->pool = pool;
+    for (int row = 0; row < sb_rows(s->answers); row++, pool += s->candidates) {
+        const int target = s->own_trials || s->draw == BY_ITEM
+                               ? s->source->chosen[sb_between(random, 0, s->source->chosen_count - 1)]
+                               : any_item(&s->own, sb_between(random, 0, s->own.count - 1), random);
+        const int seat =
+            s->own_trials ? target % s->candidates : seat_distractors(node, s, target, pool, random);
+        for (int i = 0; s->own_trials && i < s->candidates; i++)
+            pool[i] = target - seat + i;
+        s->answers->i32[row] = seat;
+    }
+}
+
 static int place_in_pool(const state *s, int row, int seat) {
     return row / s->targets * s->candidates + seat;
 }
@@ -158,7 +241,10 @@ static void observe(sb_node *node, void *self) {
               pooled = rounds * s->candidates;
     sb_random dealing = sb_node_random(node), showing = sb_node_random(node);
     s->answers = sb_empty(SB_I32, SB_SHAPE(rows));
-    draw_rounds(s, rounds, &dealing);
+    if (s->is_singly)
+        draw_single_rounds(node, s, &dealing);
+    else
+        draw_rounds(s, rounds, &dealing);
 
     int *items = sb_scratch(rows, sizeof *items), *showings = sb_scratch(rows, sizeof *showings);
     for (int row = 0; row < rows; row++) {
@@ -200,7 +286,14 @@ static void step(sb_node *node, void *self) {
 
 static const sb_option options[] = {
     SB_INT(state, batch, 32, 1, 1 << 14, "episodes played at once"),
-    SB_INT(state, candidates, 32, 2, 1 << 14, "how many the listener chooses among, the target included"),
+    SB_INT(state, candidates, 0, 0, 1 << 14,
+           "how many the listener chooses among, the target included; 0: as in the data's own trials, or "
+           "else 10, or as many as there are meanings"),
+    SB_BOOL(state, own_trials, true, "play the data's own trials, if it has any"),
+    SB_ENUM(state, draw, "meanings", "meanings|items",
+            "what is equally likely as a target: each meaning, or each item"),
+    SB_INT(state, shared, 0, 0, 1 << 14,
+           "each distractor shares this many attributes with the target, or as many as the data allows"),
     SB_ENUM(state, distractors, "split", "split|all",
             "whether distractors come from the target's split or from all items"),
     SB_TEXTS(state, swap, "[]", "two attributes: the one distractor is the target with these exchanged"),

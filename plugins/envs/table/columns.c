@@ -127,25 +127,22 @@ static void assign_named(const survey *s, const char *option, sb_texts names, ro
     }
 }
 
-// Row numbers, file names and the like.
+// Such as file names, or row numbers in the first column.
 static bool names_rows(const survey *s, column *c) {
-    const sb_sheet *sheet = &s->l->table->parts->data.sheet;
-    if (!sheet->cells || s->data_count == 1 || c->has_fraction || s->l->table->parts->lineup)
-        return false;
-    if (IS_ONE_OF(c->name, "id", "index", "#", "unnamed: 0") ||
-        (c == s->columns && sheet->headings && !**sheet->headings))
-        return true;
-    return (c == s->columns || !c->numbers) && s->items >= FEWEST_ROWS_FOR_NAMES &&
+    return !c->has_fraction && (c == s->columns || !c->numbers) && s->items >= FEWEST_ROWS_FOR_NAMES &&
            field_of(s, c)->count == s->items;
 }
 
 static void set_aside(const survey *s, column *c) {
-    const char *path = s->l->options->path;
-    const char *first = word_of(s, cell_of(s, 0, c));
-    if (IS_ONE_OF(c->name, "split", "set", "partition") && sb_split_named(first) != SB_ALL) {
+    const sb_sheet *sheet = &s->l->table->parts->data.sheet;
+    if (!sheet->cells || s->data_count == 1 || s->l->table->parts->lineup)
+        return;
+    if (sb_is_split_column(sheet, (int)(c - s->columns))) {
         c->role = SPLIT;
+    } else if (sb_is_row_index(sheet, (int)(c - s->columns))) {
+        c->role = IGNORED;
     } else if (names_rows(s, c)) {
-        sb_note("%s: column '%s' is left out, as it only names the rows", path, c->name);
+        sb_note("%s: column '%s' is left out, as it differs in every row", sheet->path, c->name);
         c->role = IGNORED;
     }
 }
@@ -249,9 +246,8 @@ static void take_splits(const survey *s) {
     for (const column *c = s->columns; c < s->columns + s->count; c++) {
         for (int item = 0; c->role == SPLIT && item < s->items; item++) {
             const cell at = cell_of(s, item, c);
-            if ((given[item] = sb_split_named(word_of(s, at))) == SB_ALL)
-                refuse_cell(at.grid, at.row, at.column, "'%s' is not train, validation or test",
-                            word_of(s, at));
+            if (at.grid->sheet.cells && given[item] == SB_TRAIN)
+                given[item] = sb_split_in_cell(&at.grid->sheet, at.row, at.column);
         }
     }
     t->dataset.given = given;
