@@ -86,9 +86,9 @@ sb_status check_command(const arguments *args) {
         for (int i = 0; i < stage->graph_count; i++)
             print_sources(args->arena, stage->graphs[i], sources);
         printf("stage %s: %d steps\n", stage->plan->name, stage->plan->settings.steps);
-        if (stage->training) {
-            printf("  training: ");
-            print_graph(args->arena, stage->training, NULL);
+        for (int i = 0; i < stage->turn_count; i++) {
+            printf(stage->turn_count > 1 ? "  training, turn %d: " : "  training: ", i + 1);
+            print_graph(args->arena, stage->turns[i], NULL);
         }
         for (int i = 0; i < stage->plan->evaluation_count; i++) {
             printf("  evaluation %s%s: ", stage->plan->evaluations[i].name,

@@ -96,7 +96,7 @@ sb_status plugins_command(const arguments *args) {
     printf("%s: %s\n", loaded.name, loaded.descriptor->doc);
     print_options(arena, "Options", loaded.descriptor->options);
     if (loaded.descriptor->learner)
-        print_options(arena, "Options of every learner", sb_optimiser_options);
+        print_options(arena, "Options of every learner", sb_learner_options(arena, loaded.descriptor));
     print_ports(arena, "Inputs", loaded.descriptor->inputs);
     print_ports(arena, "Outputs", loaded.descriptor->outputs);
     return SB_DONE;

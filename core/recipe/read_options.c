@@ -189,3 +189,16 @@ void sb_read_options(sb_option_reader *reader, const sb_option *table, sb_value 
         sb_read_option(reader, table, value ? value : default_of(reader->arena, table, map), state);
     }
 }
+
+void sb_read_lasting_options(sb_option_reader *reader, const sb_option *table, sb_value *map, void *state) {
+    sb_value *defaults = sb_submap(reader->arena, map, "defaults", map->place);
+    sb_names names = {0};
+    sb_add_option_names(&names, table);
+    sb_check_keys(defaults, "`defaults` has no key", &names);
+    defaults->original =
+        may_save_defaults(map) ? sb_submap(reader->arena, map->original, "defaults", map->place) : NULL;
+    for (; table->name; table++) {
+        sb_value *value = sb_get(map, table->name) ?: sb_get(defaults, table->name);
+        sb_read_option(reader, table, value ?: default_of(reader->arena, table, defaults), state);
+    }
+}

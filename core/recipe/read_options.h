@@ -31,5 +31,9 @@ SB_API void sb_add_option_names(sb_names *names, const sb_option *table);
 SB_API void sb_read_options(sb_option_reader *reader, const sb_option *table, sb_value *map, void *state);
 SB_API void sb_read_option(sb_option_reader *reader, const sb_option *option, sb_value *value, void *state);
 
+// The same for options whose written values outlive a change of `use` and whose defaults must not. Those are
+// saved apart, under the map's key `defaults`.
+void sb_read_lasting_options(sb_option_reader *reader, const sb_option *table, sb_value *map, void *state);
+
 // Sets every scheduled number to its value at `step`.
 SB_API void sb_follow_schedules(const sb_schedule *schedules, int step);

@@ -12,13 +12,15 @@ const sb_option sb_recipe_options[] = {
 
 const sb_option sb_stage_options[] = {
     {"steps", SB_OPTION_INT, offsetof(sb_stage_settings, steps), NULL, 0, 2e9, NULL,
-     "how many updates to make"},
+     "how many updates to make; environment steps if a learner collects its own, as PPO does"},
     SB_INT(sb_stage_settings, log_every, 100, 1, 2e9, "steps between the rows of training means"),
     SB_FLOAT(sb_stage_settings, checkpoint_seconds, 30, 0, 1e9, "time between checkpoints"),
     SB_INT(sb_stage_settings, keep_every, 0, 0, 2e9,
            "steps between the checkpoints and metrics' files that stay, under history/; 0 for none"),
     SB_TEXTS(sb_stage_settings, reset, "[]",
              "nodes that start the stage with new weights and optimiser state"),
+    SB_INTS(sb_stage_settings, alternate, "[]", 1, 1e9,
+            "the learners take turns of this many steps: one number, or one for each"),
     {0},
 };
 

@@ -14,6 +14,7 @@ typedef struct {
     int steps, log_every, keep_every;
     float checkpoint_seconds;
     sb_texts reset;
+    sb_ints alternate;
 } sb_stage_settings;
 
 typedef struct {

@@ -1,5 +1,5 @@
 // Choices: an agent's call is handed to its learner, and kept for the learner's loss.
-#include "runtime/graph.h"
+#include "runtime/rollout.h"
 
 #include <math.h>
 
@@ -64,7 +64,10 @@ static sb_draw choose(sb_node *node, sb_draw draw) {
     draw.tick = node->graph->tick;
     draw.per_episode = node->is_per_episode;
     draw.group = node->group;
-    if (learner && learner->plugin->learner->sample)
+    sb_tensor *stored = sb_stored_choice(node);
+    if (stored)
+        draw.value = stored;
+    else if (learner && learner->plugin->learner->sample)
         learner->plugin->learner->sample(learner, learner->state, &draw, &random);
     else if (learner || node->settings.act == SB_SAMPLED)
         sb_draw_plainly(&draw, &random);

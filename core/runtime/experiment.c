@@ -1,17 +1,17 @@
 #include "runtime/experiment.h"
+#include "runtime/turns.h"
 
 static void build_stage(sb_experiment *self, sb_stage *stage) {
     const sb_stage_plan *plan = stage->plan;
     const int steps = plan->settings.steps;
-    stage->graphs = sb_arena_zeros(self->workspace.arena, plan->evaluation_count + 1, sizeof(sb_graph *));
-    if (*sb_items(plan->graph.learners))
-        stage->training =
-            sb_graph_new(&self->workspace, &plan->graph, steps, sb_fork_named(stage->stream, "train"));
+    sb_plan_turns(self, stage);
+    stage->graphs =
+        sb_arena_zeros(self->workspace.arena, plan->evaluation_count + stage->turn_count, sizeof(sb_graph *));
     for (const sb_evaluation_plan *e = plan->evaluations; e < plan->evaluations + plan->evaluation_count; e++)
         stage->graphs[stage->graph_count++] =
             sb_graph_new(&self->workspace, &e->graph, steps, sb_fork_named(stage->stream, e->name));
-    if (stage->training)
-        stage->graphs[stage->graph_count++] = stage->training;
+    for (int i = 0; i < stage->turn_count; i++)
+        stage->graphs[stage->graph_count++] = stage->turns[i];
 }
 
 sb_experiment *sb_experiment_new(sb_plan *plan) {

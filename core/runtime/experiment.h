@@ -7,9 +7,13 @@
 
 typedef struct {
     const sb_stage_plan *plan;
-    sb_graph **graphs; // the evaluations' in order, and then the training graph if there is one
+    sb_graph **graphs; // the evaluations' in order, and then the turns'
     int graph_count;
-    sb_graph *training; // NULL if the stage has no learners
+    sb_graph **turns; // one for all the learners, or one for each if they alternate
+    int turn_count;
+    sb_graph *training; // the first of those; NULL if the stage has no learners
+    sb_tensor *turn;    // whose it is, and how far it has come; NULL unless several alternate
+    bool counts_ticks;  // a learner drives, so all steps are environment steps
     sb_random stream;
 } sb_stage;
 

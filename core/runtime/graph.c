@@ -53,18 +53,35 @@ static void read_terms(sb_option_reader *reader, sb_node *learner) {
     }
 }
 
+const sb_option *sb_learner_options(sb_arena *arena, const sb_plugin *plugin) {
+    int count = 0;
+    while (sb_optimiser_options[count].name)
+        count++;
+    sb_option *table = sb_arena_zeros(arena, count + 1, sizeof *table);
+    memcpy(table, sb_optimiser_options, count * sizeof *table);
+    for (const sb_preset *preset = plugin->learner->presets; preset && preset->name; preset++) {
+        const sb_option *option = sb_find_option(table, preset->name);
+        SB_REQUIRE(option, "a learner presets '%s', which is not an option of every learner", preset->name);
+        table[option - table].preset = preset->value;
+    }
+    return table;
+}
+
 static void read_node_options(sb_option_reader *reader, sb_node *node) {
-    const sb_option *common = node->trainer ? sb_optimiser_options : sb_node_options;
+    const sb_option *common =
+        node->trainer ? sb_learner_options(reader->arena, node->plugin) : sb_node_options;
     sb_names keys = {0};
     sb_add_option_names(&keys, node->plugin->options);
     sb_add_option_names(&keys, common);
     sb_add_names(&keys, node->trainer ? sb_learner_keys : sb_node_keys);
+    if (node->trainer)
+        sb_add_name(&keys, "defaults");
     sb_check_keys(node->written,
                   sb_arena_printf(reader->arena, "%s (%s) has no option", node->name, node->loaded.name),
                   &keys);
     sb_read_options(reader, node->plugin->options, node->written, node->state);
     if (node->trainer) {
-        sb_read_options(reader, common, node->written, &node->trainer->settings);
+        sb_read_lasting_options(reader, common, node->written, &node->trainer->settings);
         read_terms(reader, node);
     } else {
         sb_value unsaved = *node->written; // these defaults would only clutter the saved recipe

@@ -6,6 +6,7 @@
 #include "runtime/means.h"
 
 typedef struct sb_graph sb_graph;
+typedef struct sb_rollout sb_rollout;
 
 typedef struct {
     sb_node *node;
@@ -63,6 +64,8 @@ struct sb_node {
 
     enum { SB_UNSEEN, SB_VISITING, SB_PLACED } visit[2]; // an environment observes, and later steps
     bool is_set_up, is_per_episode;
+    bool is_rerun,
+        needs_step;        // in a rollout: whether it runs on stored rows, and whether it waits for outcomes
     const sb_output *pool; // if the node reads nothing else: its outputs are then a pool too
     sb_node *learner;      // the one that trains this node
     sb_trainer *trainer;   // of a learner
@@ -82,6 +85,20 @@ typedef struct {
 
 void sb_unmap_files(sb_workspace *workspace);
 
+// Which rows a tick has, once some episodes have ended.
+typedef struct {
+    sb_tensor *episodes; // I32 [rows]; NULL while all play
+    sb_tensor *kept;     // I32 [rows], of the tick before; NULL if none ended there
+} sb_tick_rows;
+
+// A plain environment's batch.
+typedef struct {
+    uint8_t *slots;
+    const int *playing; // each row's slot; NULL if row i has slot i
+    sb_ending *endings; // of each row, after a step
+    int reward;         // the output
+} sb_instances;
+
 struct sb_graph {
     sb_workspace *workspace;
     sb_arena *arena;
@@ -100,10 +117,19 @@ struct sb_graph {
     int most_episodes; // of an evaluation, or 0 for no limit
 
     // While episodes are played.
-    sb_message *trace; // [ticks, slots], on the tape
+    sb_message *trace;       // [ticks, slots], on the tape
+    sb_tick_rows *tick_rows; // [ticks], on the tape
     int tick, ticks_played;
     int wanted_rows; // an evaluation's last batch may be smaller than `rows`
     uint64_t batch;  // keys the random streams
+
+    int episodes;        // at the first tick
+    int64_t rows_played; // over all ticks
+    sb_instances instances;
+
+    sb_rollout *rollout; // if the learner drives
+    int pass;            // of its iteration; keys the random streams in the place of the tick
+    bool is_collecting;
 
     sb_means *means;
     struct sb_results *results; // of an evaluation
@@ -117,6 +143,9 @@ SB_API void sb_graph_free(sb_graph *graph);
 
 SB_API sb_node *sb_find_node(const sb_graph *graph, const char *name); // or NULL
 sb_node *sb_named_node(const sb_graph *graph, const sb_value *name);   // or refuses
+
+// The options of every learner, with this one's presets.
+SB_API const sb_option *sb_learner_options(sb_arena *arena, const sb_plugin *plugin);
 
 // The steps of building, in order.
 void sb_wire_graph(sb_graph *graph);
@@ -132,5 +161,5 @@ SB_API const char *sb_kinds_text(sb_arena *arena, unsigned kinds);
 SB_API const char *sb_output_name(const sb_output *output);
 
 static inline bool sb_is_environment(const sb_plugin *plugin) {
-    return plugin->observe;
+    return plugin->observe || plugin->environment;
 }

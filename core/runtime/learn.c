@@ -1,5 +1,6 @@
 #include "runtime/learn.h"
 #include "runtime/play.h"
+#include "runtime/rollout.h"
 
 #include <math.h>
 
@@ -56,12 +57,12 @@ void sb_set_up_learners(sb_graph *graph) {
         assign_nodes(graph->learners[i]);
     for (int i = 0; i < graph->learner_count; i++)
         make_optimiser(graph->learners[i]);
+    if (graph->rollout)
+        sb_plan_rollout(graph);
 }
 
-static sb_tensor *total_loss(sb_node *learner) {
+static sb_tensor *total_loss(sb_node *learner, sb_tensor *loss) {
     const sb_trainer *trainer = learner->trainer;
-    sb_tensor *(*own)(sb_node *, void *) = learner->plugin->learner->loss;
-    sb_tensor *loss = own ? own(learner, learner->state) : NULL;
     for (const sb_term *term = trainer->terms; term < trainer->terms + trainer->term_count; term++) {
         sb_tensor *mean = sb_wire_mean(&term->wire);
         if (!mean)
@@ -127,21 +128,31 @@ static void check_gradients_arrive(const sb_node *learner) {
     }
 }
 
+static double differentiate(sb_node *learner, sb_tensor *own_loss) {
+    sb_trainer *trainer = learner->trainer;
+    sb_tensor *loss = total_loss(learner, own_loss);
+    if (!sb_is_finite(loss))
+        fail_not_finite(learner, "loss");
+    sb_backward(loss, sb_optimiser_leaves(trainer->optimiser));
+    if (!isfinite(sb_optimiser_collect(trainer->optimiser)))
+        fail_not_finite(learner, "gradient");
+    if (!trainer->has_learnt)
+        check_gradients_arrive(learner);
+    trainer->has_learnt = true;
+    return loss->f32[0];
+}
+
+void sb_learn(sb_node *learner, sb_tensor *loss) {
+    sb_log_mean(learner, "loss", differentiate(learner, loss), 1);
+    sb_optimiser_step(learner->trainer->optimiser);
+}
+
 double sb_find_gradients(sb_graph *graph) {
     double total = 0;
     for (int i = 0; i < graph->learner_count; i++) {
         sb_node *learner = graph->learners[i];
-        sb_trainer *trainer = learner->trainer;
-        sb_tensor *loss = total_loss(learner);
-        if (!sb_is_finite(loss))
-            fail_not_finite(learner, "loss");
-        sb_backward(loss, sb_optimiser_leaves(trainer->optimiser));
-        if (!isfinite(sb_optimiser_collect(trainer->optimiser)))
-            fail_not_finite(learner, "gradient");
-        if (!trainer->has_learnt)
-            check_gradients_arrive(learner);
-        trainer->has_learnt = true;
-        total += loss->f32[0];
+        sb_tensor *(*own)(sb_node *, void *) = learner->plugin->learner->loss;
+        total += differentiate(learner, own ? own(learner, learner->state) : NULL);
     }
     return total;
 }

@@ -150,12 +150,12 @@ bool sb_is_last_tick(const sb_node *node) {
 }
 
 bool sb_is_training(const sb_node *node) {
-    return node->learner;
+    return node->learner && !node->graph->is_collecting;
 }
 
 sb_random sb_node_random(sb_node *node) {
     const sb_graph *graph = node->graph;
-    return sb_fork(sb_fork(sb_fork(node->stream, graph->batch), graph->tick), node->calls++);
+    return sb_fork(sb_fork(sb_fork(node->stream, graph->batch), graph->tick + graph->pass), node->calls++);
 }
 
 void sb_log_mean(sb_node *node, const char *name, double sum, double count) {

@@ -1,5 +1,6 @@
 // Ticks, and the messages that pass during them.
 #include "runtime/play.h"
+#include "runtime/instances.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ const sb_message *sb_traced(const sb_output *output, int tick) {
 }
 
 static const sb_message *blank_message(const sb_output *from) {
-    const int rows = from->node->graph->wanted_rows;
+    const int rows = from->node->graph->episodes;
     for (int axis = 0; axis < from->type.shape.rank; axis++)
         if (from->type.shape.dim[axis] == SB_ANY)
             return NULL;
@@ -25,10 +26,30 @@ static const sb_message *blank_message(const sb_output *from) {
     return sb_scratch_copy(&blank, sizeof blank);
 }
 
+// `rows` is NULL for all.
+static const sb_message *rows_of(const sb_message *message, sb_tensor *rows) {
+    if (!message || !rows)
+        return message;
+    sb_message fewer = *message;
+    sb_tensor **parts[] = {&fewer.value, &fewer.lengths, &fewer.log_probs, &fewer.relaxed};
+    for (int i = 0; i < SB_COUNT(parts); i++)
+        if (*parts[i])
+            *parts[i] = sb_gather(*parts[i], rows);
+    return sb_scratch_copy(&fewer, sizeof fewer);
+}
+
+// What an output held on tick `sent`, which is `tick` or the one before, for the rows that `tick` has.
+static const sb_message *still_playing(const sb_output *from, int sent, int tick) {
+    const sb_tick_rows *rows = &from->node->graph->tick_rows[tick];
+    return rows_of(sb_traced(from, sent), from->is_per_episode ? rows->episodes
+                                          : sent < tick        ? rows->kept
+                                                               : NULL);
+}
+
 static const sb_message *carried(const sb_wire *wire, int tick) {
     if (!wire->is_previous)
-        return sb_traced(wire->from, tick);
-    return tick ? sb_traced(wire->from, tick - 1) : blank_message(wire->from);
+        return still_playing(wire->from, tick, tick);
+    return tick ? still_playing(wire->from, tick - 1, tick) : blank_message(wire->from);
 }
 
 static const sb_message *repeated(const sb_message *message, int group) {
@@ -76,7 +97,22 @@ const sb_message *sb_input_at(sb_node *node, int input, int tick) {
 }
 
 const sb_message *sb_previous_output(sb_node *node, int output) {
-    return node->graph->tick ? sb_traced(&node->outputs[output], node->graph->tick - 1) : NULL;
+    const sb_graph *graph = node->graph;
+    if (graph->rollout)
+        sb_reject(node, NULL, "it remembers earlier ticks, so it needs a learner of whole episodes");
+    return graph->tick ? still_playing(&node->outputs[output], graph->tick - 1, graph->tick) : NULL;
+}
+
+sb_tensor *sb_tick_episodes(const sb_node *node, int tick) {
+    const sb_graph *graph = node->graph;
+    SB_REQUIRE(tick >= 0 && tick < graph->ticks_played, "%s asks for tick %d, which has not been played",
+               node->name, tick);
+    if (graph->tick_rows[tick].episodes)
+        return graph->tick_rows[tick].episodes;
+    sb_tensor *all = sb_empty(SB_I32, SB_SHAPE(graph->episodes));
+    for (int row = 0; row < graph->episodes; row++)
+        all->i32[row] = row;
+    return all;
 }
 
 static void check_tensor(const sb_output *output, const sb_tensor *x, sb_dtype dtype, sb_shape row,
@@ -140,21 +176,60 @@ static void enter(sb_node *node) {
         node->scope.entries[i]->tensor->tracked = node->learner && node->scope.entries[i]->is_parameter;
 }
 
-static void play_tick(sb_graph *graph) {
-    sb_node *environment = graph->environment;
+void sb_run_node(sb_node *node) {
+    const sb_plugin *plugin = node->plugin;
+    void (*call)(sb_node *, void *) = node == node->graph->environment ? plugin->step : plugin->forward;
+    enter(node);
+    if (plugin->environment)
+        sb_step_instances(node);
+    else if (call)
+        call(node, node->state);
+}
+
+void sb_begin_tick(sb_graph *graph, int tick) {
+    graph->tick = tick;
+    graph->ticks_played = tick + 1;
     for (int i = 0; i < graph->order_count; i++)
         graph->order[i]->calls = 0;
-    enter(environment);
-    environment->plugin->observe(environment, environment->state);
-    for (int i = 0; i < graph->order_count; i++) {
-        sb_node *node = graph->order[i];
-        void (*call)(sb_node *, void *) = node == environment ? node->plugin->step : node->plugin->forward;
-        if (node->is_per_episode && graph->tick)
-            continue;
-        enter(node);
-        if (call)
-            call(node, node->state);
+    enter(graph->environment);
+}
+
+static void observe(sb_node *environment) {
+    sb_graph *graph = environment->graph;
+    if (!environment->plugin->environment) {
+        environment->plugin->observe(environment, environment->state);
+        return;
     }
+    if (!graph->tick) {
+        graph->instances.slots = sb_scratch(graph->episodes, sb_slot_size(environment));
+        sb_start_episodes(environment);
+    }
+    sb_observe_instances(environment);
+}
+
+static void play_tick(sb_graph *graph, int tick) {
+    sb_begin_tick(graph, tick);
+    observe(graph->environment);
+    for (int i = 0; i < graph->order_count; i++)
+        if (!graph->order[i]->is_per_episode || !tick)
+            sb_run_node(graph->order[i]);
+    graph->rows_played += graph->wanted_rows;
+}
+
+// Sets the rows of the next tick.
+static void drop_ended(sb_graph *graph) {
+    sb_tick_rows *next = &graph->tick_rows[graph->tick + 1];
+    int *kept = sb_scratch(graph->wanted_rows, sizeof *kept), count = 0;
+    for (int row = 0; row < graph->wanted_rows; row++)
+        if (graph->instances.endings[row] == SB_GOES_ON)
+            kept[count++] = row;
+    next->episodes = next[-1].episodes;
+    if (count && count < graph->wanted_rows) {
+        next->kept = sb_wrap(SB_I32, SB_SHAPE(count), kept);
+        next->episodes = next->episodes ? sb_gather(next->episodes, next->kept) : next->kept;
+        graph->instances.playing = next->episodes->i32;
+    }
+    graph->wanted_rows = count;
 }
 
 sb_tensor *sb_wire_mean(const sb_wire *wire) {
@@ -176,22 +251,37 @@ sb_tensor *sb_input_mean(sb_node *learner, int input) {
     return sb_wires(learner, input) ? sb_wire_mean(&learner->inputs[input].wires[0]) : NULL;
 }
 
-void sb_play(sb_graph *graph, int rows, uint64_t batch) {
+static void *scratch_zeros(size_t count, size_t size) {
+    return memset(sb_scratch(count, size), 0, count * size);
+}
+
+void sb_clear_trace(sb_graph *graph, int ticks, int rows) {
     sb_tape_reset();
-    const size_t messages = (size_t)graph->ticks * graph->slots;
-    graph->trace = memset(sb_scratch(messages, sizeof(sb_message)), 0, messages * sizeof(sb_message));
-    graph->wanted_rows = rows;
-    graph->batch = batch;
+    graph->trace = scratch_zeros((size_t)ticks * graph->slots, sizeof(sb_message));
+    graph->tick_rows = scratch_zeros(ticks, sizeof(sb_tick_rows));
+    graph->episodes = graph->wanted_rows = rows;
+    graph->rows_played = 0;
+    graph->instances.playing = NULL;
     for (int i = 0; i < graph->learner_count; i++)
         graph->learners[i]->trainer->draw_count = 0;
-    for (int tick = 0; tick < graph->ticks; tick++) {
-        graph->tick = tick;
-        graph->ticks_played = tick + 1;
-        play_tick(graph);
-    }
+}
+
+void sb_log_wires(sb_graph *graph) {
     for (const sb_term *term = graph->logged; term < graph->logged + graph->logged_count; term++) {
         const sb_tensor *mean = sb_wire_mean(&term->wire);
         if (mean)
-            sb_add_to_mean(graph->means, term->name, (double)mean->f32[0] * rows, rows);
+            sb_add_to_mean(graph->means, term->name, (double)mean->f32[0] * graph->episodes, graph->episodes);
     }
+}
+
+void sb_play(sb_graph *graph, int rows, uint64_t batch) {
+    sb_clear_trace(graph, graph->ticks, rows);
+    graph->batch = batch;
+    for (int tick = 0; tick < graph->ticks && graph->wanted_rows; tick++) {
+        play_tick(graph, tick);
+        if (graph->environment->plugin->environment && tick + 1 < graph->ticks)
+            drop_ended(graph);
+    }
+    graph->wanted_rows = rows;
+    sb_log_wires(graph);
 }

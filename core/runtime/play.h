@@ -10,5 +10,11 @@ SB_API void sb_play(sb_graph *graph, int rows, uint64_t batch);
 // What an output held on a tick; NULL if nothing was sent.
 SB_API const sb_message *sb_traced(const sb_output *output, int tick);
 
+// The parts of sb_play, for rollouts.
+void sb_clear_trace(sb_graph *graph, int ticks, int rows); // and resets the tape
+void sb_begin_tick(sb_graph *graph, int tick);
+void sb_run_node(sb_node *node); // an environment steps
+void sb_log_wires(sb_graph *graph);
+
 // A wire's mean over rows and over the ticks on which it was sent, as a scalar; NULL if it never was.
 sb_tensor *sb_wire_mean(const sb_wire *wire);

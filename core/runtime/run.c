@@ -1,9 +1,8 @@
 #include "runtime/run.h"
 #include "runtime/evaluate.h"
 #include "runtime/files.h"
-#include "runtime/learn.h"
-#include "runtime/play.h"
 #include "runtime/run_folder.h"
+#include "runtime/turns.h"
 #include "runtime/weights.h"
 #include "tensor/isa.h"
 
@@ -138,15 +137,6 @@ static void report(run *r, sb_stage *stage) {
     sb_results_close(&results, whole);
 }
 
-static void train(run *r, sb_graph *graph) {
-    graph->means = &r->at.means;
-    sb_follow_schedules(graph->schedules, r->at.step);
-    sb_play(graph, graph->rows, r->at.step);
-    sb_add_to_mean(graph->means, "loss", sb_find_gradients(graph), 1);
-    sb_apply_gradients(graph);
-    r->at.step++;
-}
-
 // False if it was stopped first.
 static bool finish_stage(run *r, sb_stage *stage) {
     const sb_stage_settings *settings = &stage->plan->settings;
@@ -154,7 +144,7 @@ static bool finish_stage(run *r, sb_stage *stage) {
     for (report(r, stage); r->at.step < settings->steps && !stopping; report(r, stage)) {
         if (sb_clock() - r->saved >= settings->checkpoint_seconds)
             save(r);
-        train(r, stage->training);
+        r->at.step = sb_take_turn(stage, r->at.step, &r->at.means);
         sb_progress_update(&r->progress, r->at.step);
     }
     sb_progress_end(&r->progress);

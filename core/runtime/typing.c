@@ -1,5 +1,5 @@
 // Setting nodes up in the order of their wires, and checking that both ends of each wire agree.
-#include "runtime/graph.h"
+#include "runtime/instances.h"
 
 #include <glib.h>
 
@@ -170,6 +170,8 @@ static void set_up(sb_node *node) {
                              sb_place_text(graph->arena, node->written->place), NULL, 0};
     if (!node->loaded.is_shipped)
         sb_depends_on(node, node->loaded.path);
+    if (node->plugin->environment)
+        sb_type_reward(node);
     if (node->plugin->setup)
         node->plugin->setup(node, node->state);
     node->is_set_up = true;

@@ -142,9 +142,11 @@ void sb_check_beginnings(sb_experiment *experiment, int first) {
 
 void sb_begin_stage(sb_experiment *experiment, const sb_stage *stage) {
     begin(experiment, stage, true);
-    const sb_graph *graph = stage->training;
-    const char *split = graph ? split_of(graph) : NULL;
-    for (int i = 0; split && i < graph->node_count; i++)
-        if (graph->nodes[i].learner)
-            json_object_set_new(experiment->splits, graph->nodes[i].scope.owner, json_string(split));
+    for (int turn = 0; turn < stage->turn_count; turn++) {
+        const sb_graph *graph = stage->turns[turn];
+        const char *split = split_of(graph);
+        for (int i = 0; split && i < graph->node_count; i++)
+            if (graph->nodes[i].learner)
+                json_object_set_new(experiment->splits, graph->nodes[i].scope.owner, json_string(split));
+    }
 }

@@ -20,12 +20,23 @@ typedef struct {
     sb_tensor *relaxed; // categorical, optional: [rows, n]
 } sb_draw;
 
+// A learner's own default for one of the options that all learners have, as a recipe would spell it.
+typedef struct {
+    const char *name, *value; // a NULL name ends a table
+} sb_preset;
+
 typedef struct {
     // Sets draw->value. NULL stands for sb_draw_plainly.
     void (*sample)(sb_node *learner, void *state, sb_draw *draw, sb_random *random);
 
     // After the episodes are played: a scalar, or NULL to add nothing to the recipe's terms.
     sb_tensor *(*loss)(sb_node *learner, void *state);
+
+    // In place of `loss`, for a learner that drives (rollout.h): collects `ticks` ticks, and learns from
+    // them.
+    void (*iterate)(sb_node *learner, void *state, int ticks);
+
+    const sb_preset *presets;
 } sb_learner;
 
 // Sets draw->value to a sample that passes no gradient.

@@ -85,8 +85,12 @@ SB_API const sb_message *sb_previous_output(sb_node *node, int output);
 SB_API void sb_send(sb_node *node, int output, sb_tensor *value);
 SB_API void sb_send_message(sb_node *node, int output, sb_message message);
 
-// How many episodes are being played: an environment's `rows`, or fewer at the end of an evaluation.
+// How many episodes are being played: an environment's `rows`, or fewer at the end of an evaluation. Those of
+// a plain environment drop out as they end; a learner's `loss` counts them all.
 SB_API int sb_episodes(const sb_node *node);
+
+// I32 [rows]: which of the batch's episodes each row of a tick belongs to.
+SB_API sb_tensor *sb_tick_episodes(const sb_node *node, int tick);
 
 // How many episodes the earlier batches of this stage or evaluation have had.
 SB_API int64_t sb_earlier_episodes(const sb_node *node);

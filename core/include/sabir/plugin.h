@@ -4,11 +4,13 @@
 // one `state` for each: zeroed, with its options filled in. Only parameters and variables (nn.h) are shared.
 #pragma once
 
+#include <sabir/environment.h>
 #include <sabir/learner.h>
 #include <sabir/metric.h>
 #include <sabir/nn.h>
 #include <sabir/node.h>
 #include <sabir/options.h>
+#include <sabir/rollout.h>
 #include <sabir/source.h>
 #include <sabir/tape.h>
 #include <sabir/threads.h>
@@ -56,7 +58,8 @@ typedef struct {
     // A metric: gives results for all that `forward` has seen (metric.h). The state is not used again.
     void (*finish)(sb_node *node, void *state);
 
-    const sb_learner *learner; // learner.h
+    const sb_learner *learner;         // learner.h
+    const sb_environment *environment; // environment.h: a plain one, in place of `observe` and `step`
 } sb_plugin;
 
 // Ends a plugin's file:  SB_PLUGIN(.doc = "...", .state_size = sizeof(state), ...);
