@@ -31,3 +31,11 @@ target_link_options(plugins_support INTERFACE -rdynamic LINKER:--undefined=sb_sh
 pkg_check_modules(GIO REQUIRED IMPORTED_TARGET gio-2.0)
 add_tests(product PkgConfig::GIO)
 add_tests(core sabir_core)
+
+# These two arrange worlds by hand, so they link all of the particle world but its descriptor.
+file(GLOB particle_sources ${PROJECT_SOURCE_DIR}/plugins/envs/particles/*.c)
+list(FILTER particle_sources EXCLUDE REGEX "/particles\\.c$")
+add_library(particle_world OBJECT ${particle_sources})
+target_link_libraries(particle_world PRIVATE sabir_core)
+target_link_libraries(test_core_particle_world PRIVATE particle_world)
+target_link_libraries(test_core_particle_episode PRIVATE particle_world)

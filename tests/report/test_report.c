@@ -184,7 +184,11 @@ static const char figures[] =
     " {'type': 'heatmap', 'title': '@', 'evaluation': '@', 'row_title': '@', 'column_title': '@',"
     "  'row_names': ['@'], 'column_names': ['@', '', ''], 'values': [[0.25, 0.5, null]]},"
     " {'type': 'gallery', 'title': '@', 'pictures': [{'group': '@', 'caption': '@', 'png': '@'},"
-    "  {'group': '@', 'png': 'AAAA'}, {'group': 'other'}]}, {'type': 'unknown'}, 7]";
+    "  {'group': '@', 'png': 'AAAA'}, {'group': 'other'}]},"
+    " {'type': 'clips', 'title': '@', 'clips': [{'caption': '@', 'grid': 2, 'frames': ["
+    "  {'caption': '@', 'marks': [[2, 0.25, 0.5, 0.1, 0, 0, 255, false, '@']]},"
+    "  {'marks': [[2, 0.75, 0.25, 0.1, 0, 0, 255, true, ''], [99, 0, 0, 0, 0, 0, 0, true, '']]}]}]},"
+    " {'type': 'unknown'}, 7]";
 
 static void figures_are_drawn(void **state) {
     (void)state;
@@ -194,6 +198,10 @@ static void figures_are_drawn(void **state) {
     assert_int_equal(occurrences("--shade:0.50'>0.25<"), 1);
     assert_int_equal(occurrences("--shade:1.00'>0.50<"), 1);
     assert_int_equal(occurrences("class='group'"), 2);
+    assert_int_equal(occurrences("--frames:2"), 1);
+    assert_int_equal(occurrences("d='M100.0 0V200M0 100.0H200'"), 2);
+    assert_int_equal(occurrences("(150.0 50.0)' color='#0000ff'><g style='--x:-100.0px;--y:50.0px'>"), 1);
+    assert_int_equal(occurrences("<g transform"), 2);
     assert_int_equal(occurrences("src='data:image/png;base64,AAAA'"), 1);
     assert_int_equal(occurrences("<div"), occurrences("</div>"));
 }

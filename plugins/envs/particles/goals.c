@@ -85,6 +85,14 @@ static void write_topic(const layout *l, int world, const goal *g, const float *
     }
 }
 
+static bool is_guessed(const layout *l, int world, int holder, int guesser) {
+    const agent *agents = agents_of(l, world);
+    const int addressee = agents[holder].goal.addressee;
+    if (l->rules->guessed == GUESS_FOR_GUESSER)
+        return addressee != NONE && agents[addressee].colour == agents[guesser].colour;
+    return l->rules->guessed == GUESS_ALL || addressee != holder;
+}
+
 sb_tensor *prediction_errors(const layout *l, const sb_tensor *goals, sb_tensor *guess) {
     const int others = l->agent_count - 1, width = topic_width(l->rules);
     sb_tensor *truth = sb_zeros(SB_F32, SB_SHAPE(l->worlds, l->agent_count, others, width));
@@ -93,7 +101,7 @@ sb_tensor *prediction_errors(const layout *l, const sb_tensor *goals, sb_tensor 
         for (int pair = 0; pair < l->agent_count * others; pair++, topic += width) {
             const int holder = (pair / others + 1 + pair % others) % l->agent_count;
             const size_t row = (size_t)world * l->agent_count + holder;
-            if (l->agents[row].goal.addressee != holder || l->rules->guess_own_goals)
+            if (is_guessed(l, world, holder, pair / others))
                 write_topic(l, world, &l->agents[row].goal, goals->f32 + row * GOAL_WIDTH, topic);
         }
     }

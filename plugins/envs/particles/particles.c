@@ -3,17 +3,10 @@
 #include "world.h"
 
 enum { FORCE, GAZE, GUESS };
-enum { ENTITIES, GOAL, MEANING, BODIES, ERROR, PREDICTION };
+enum { ENTITIES, GOAL, MEANING, BODIES, ERROR, EFFORT, PREDICTION };
 
 // The columns of `bodies`.
 enum { BODY_AT = 0, BODY_GAZE = 2, BODY_COLOUR = 4, BODY_RADIUS = 7, BODY_SHAPE = 8, BODY_WIDTH = 9 };
-
-typedef struct {
-    rules rules; // first, since the options are its fields
-    layout layout;
-    motion now;
-    view view;
-} state;
 
 // Each field's last value stands for no goal, or for no landmark.
 static const sb_field fields[] = {
@@ -52,6 +45,7 @@ static void setup(sb_node *node, void *self) {
     sb_set_type(node, MEANING, (sb_type){SB_CHOICE, SB_SHAPE(SB_ANY, SB_COUNT(fields)), .fields = fields});
     sb_set_type(node, BODIES, sb_real_type(SB_SHAPE(SB_ANY, BODY_WIDTH)));
     sb_set_type(node, ERROR, sb_real_type(SB_SHAPE(SB_ANY)));
+    sb_set_type(node, EFFORT, sb_real_type(SB_SHAPE(SB_ANY)));
     if (sb_wires(node, GUESS))
         sb_set_type(node, PREDICTION, sb_real_type(SB_SHAPE(SB_ANY)));
 }
@@ -112,6 +106,8 @@ static void step(sb_node *node, void *self) {
     const sb_message *gaze = sb_input(node, GAZE);
     s->now = advance(&s->layout, s->now, sb_input(node, FORCE)->value, gaze ? gaze->value : NULL);
     sb_send(node, ERROR, goal_errors(&s->layout, s->now));
+    if (sb_is_read(node, EFFORT))
+        sb_send(node, EFFORT, sb_sum_axis(sb_square(sb_input(node, FORCE)->value), -1));
     if (sb_is_read(node, BODIES))
         sb_send(node, BODIES, bodies(&s->layout, s->now));
     if (!sb_is_last_tick(node))
@@ -149,8 +145,8 @@ static const sb_option options[] = {
     SB_ENUMS(
         rules, topic, "[action, location, addressee]", "action|location|colour|addressee",
         "what is to be guessed of a goal; its landmark's colour is an aid, as it says what to talk about"),
-    SB_BOOL(rules, guess_own_goals, true,
-            "if false, the right guess at a goal that is its holder's own is all zeros"),
+    SB_ENUM(rules, guessed, "all", "all|for_others|for_guesser",
+            "which goals are to be guessed; for the rest, the right guess is all zeros"),
 
     SB_FLOAT(rules, dt, 0.1, 0, 10, "the length of a tick"),
     SB_FLOAT(rules, damping, 0.5, 0, 1, "the share of its velocity that an agent keeps"),
@@ -177,6 +173,7 @@ static const sb_port outputs[] = {
     [BODIES] = {"bodies", SB_REAL, SB_OUTCOME,
                 "[agents + landmarks, 9]: position, gaze, colour, radius and shape, for metrics"},
     [ERROR] = {"error", SB_REAL, SB_OUTCOME, "[goals]: the squared distance by which each goal is missed"},
+    [EFFORT] = {"effort", SB_REAL, SB_OUTCOME, "[agents]: the square of each agent's own force"},
     [PREDICTION] = {"prediction", SB_REAL, SB_OUTCOME,
                     "[agents]: on the last tick, the squared error of each agent's guesses; needs `guess`"},
     {0},

@@ -22,7 +22,8 @@ typedef struct {
     int batch, ticks, holders, agent_colours, landmark_colours, shapes, distractors;
     enum { NEXT, ANYONE } addressees;
     enum { ALL_WATCH, HOLDERS_WATCH } watchers;
-    bool conflicts, nearness, show_held_out, guess_own_goals;
+    enum { GUESS_ALL, GUESS_FOR_OTHERS, GUESS_FOR_GUESSER } guessed;
+    bool conflicts, nearness, show_held_out;
     sb_texts held_out;
     float dt, damping, radius, stiffness, softness;
 
@@ -74,6 +75,14 @@ typedef struct {
 
 int entity_width(const rules *r);
 view look_around(const layout *l, motion now);
+
+// particles.c
+typedef struct {
+    rules rules; // first, since the options are its fields
+    layout layout;
+    motion now;
+    view view;
+} state;
 
 // goals.c
 int topic_width(const rules *r);
