@@ -36,6 +36,20 @@ static sb_tensor *add_payoff(sb_tensor *returns, const sb_message *payoff, float
     return sb_add_term(returns, sign / (float)sb_width(rows), sb_sum_axis(rows, 1));
 }
 
+// Gives the returns of the tick after `tick` a row for each episode that ended there, with nothing to come.
+static sb_tensor *with_ended(sb_node *learner, sb_tensor *later, int tick) {
+    if (!later)
+        return NULL;
+    const sb_tensor *playing = sb_tick_episodes(learner, tick), *left = sb_tick_episodes(learner, tick + 1);
+    if (playing->size == left->size)
+        return later;
+    sb_tensor *returns = sb_zeros(SB_F32, playing->shape);
+    for (size_t row = 0, i = 0; i < left->size; row++)
+        if (playing->i32[row] == left->i32[i])
+            returns->f32[row] = later->f32[i++];
+    return returns;
+}
+
 static sb_tensor *leave_one_out(sb_tensor *returns, int group) {
     sb_tensor *sums = sb_repeat(sb_sum_axis(sb_reshape(returns, SB_SHAPE(-1, group)), 1), 0, group);
     return sb_affine(sb_sub(sums, returns), 1.0F / (float)(group - 1), 0);
@@ -77,13 +91,13 @@ static sb_tensor *score_function_loss(sb_node *learner, const state *s) {
     const sb_draw *draws = sb_draws(learner, &count);
     sb_tensor *returns = NULL, *total = NULL;
     for (int tick = sb_ticks_played(learner) - 1; tick >= 0; tick--) {
-        returns = sb_add_term(NULL, s->discount, returns);
+        returns = sb_add_term(NULL, s->discount, with_ended(learner, returns, tick));
         returns = add_payoff(add_payoff(returns, sb_input_at(learner, REWARD, tick), 1),
                              sb_input_at(learner, LOSS, tick), -1);
         sb_tensor *advantages = returns ? advantages_of(learner, s, returns) : NULL;
         for (; count && draws[count - 1].tick == tick; count--)
             if (advantages)
-                total = sb_add_term(total, -1.0F / (float)sb_rows(advantages),
+                total = sb_add_term(total, -1.0F / (float)SB_MAX(sb_rows(advantages), sb_episodes(learner)),
                                     credit(&draws[count - 1], advantages));
     }
     if (s->running && returns)
