@@ -83,6 +83,7 @@ static arguments parse(const command *c, int argc, char **argv) {
     g_free(out);
     args.steps = read_count(args.arena, "--steps", steps, 0, 2000000000, -1);
     args.threads = read_count(args.arena, "--threads", threads, 1, SB_MAX_THREADS, 0);
+    sb_set_threads(args.threads ?: sb_usual_threads()); // for loading data; a run then sets its own number
     return args;
 }
 

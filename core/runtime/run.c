@@ -194,9 +194,13 @@ static sb_outcome carry_on(run *r, bool from_the_start) {
     return outcome;
 }
 
+int sb_usual_threads(void) {
+    return SB_MIN((int)g_get_num_processors(), MOST_DEFAULT_THREADS);
+}
+
 static run new_run(sb_experiment *experiment, sb_run_folder folder, int threads) {
     run r = {experiment, folder, .checkpoint = sb_in_folder(&folder, SB_CHECKPOINT), .started = sb_clock()};
-    r.at = (sb_position){.threads = threads ?: SB_MIN((int)g_get_num_processors(), MOST_DEFAULT_THREADS),
+    r.at = (sb_position){.threads = threads ?: sb_usual_threads(),
                          .metrics = json_object(),
                          .undefined = json_object(),
                          .means = {.arena = folder.arena}};

@@ -8,6 +8,9 @@ typedef struct {
     bool is_done;
 } sb_outcome;
 
+// One for each core, up to a limit.
+SB_API int sb_usual_threads(void);
+
 // With `folder` NULL, a new one under runs/. With `threads` 0, as many as there are cores.
 SB_API sb_outcome sb_run(sb_experiment *experiment, const char *folder, int threads);
 
