@@ -23,7 +23,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 # libsabir: recipes and the runtime.
-file(GLOB core_sources CONFIGURE_DEPENDS recipe/*.c runtime/*.c data/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS recipe/*.c runtime/*.c data/*.c verify/*.c)
 add_library(sabir_core SHARED ${core_sources})
 add_library(Sabir::sabir ALIAS sabir_core)
 set_target_properties(sabir_core PROPERTIES OUTPUT_NAME sabir)

@@ -1,3 +1,9 @@
+# Plugins that only the tests use.
+foreach(kind envs agents algos metrics)
+  sabir_add_plugin(${kind}/template ../templates/${kind}/plugin.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
+endforeach()
+sabir_add_plugin(agents/faulty fixtures/faulty.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
+
 # Each AREA/test_NAME.c is one cmocka program, named AREA_NAME. It is linked with the other .c files of its folder.
 include_directories(. ${PROJECT_SOURCE_DIR}/core)
 link_libraries(m PkgConfig::CMOCKA PkgConfig::GLIB PkgConfig::JANSSON)

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 #include "runtime/weights.h"
+#include "verify/verify.h"
 
 #include <sabir/dataset.h>
 
@@ -77,7 +78,34 @@ static void print_sources(sb_arena *arena, const sb_graph *graph, GHashTable *sh
     }
 }
 
+static bool names_plugin(sb_arena *arena, const char *operand) {
+    const char *kind = sb_arena_printf(arena, "%.*s", (int)strcspn(operand, "/"), operand);
+    return sb_is_plugin_name(operand) && g_strv_contains(sb_plugin_kinds, kind);
+}
+
+// The operands are KIND/NAME [RECIPE] [KEY=VALUE...].
+static sb_status check_plugin(const arguments *args) {
+    static char nearby[] = "recipe.yaml";
+    const char *name = args->operands[0];
+    arguments rest = *args;
+    if (args->operand_count > 1 && !strchr(args->operands[1], '=')) {
+        rest.operands++;
+        rest.operand_count--;
+    } else if (g_file_test(nearby, G_FILE_TEST_EXISTS)) {
+        rest.operands[0] = nearby;
+    } else {
+        sb_mistake("there is no %s here; name a recipe that uses the plugin: sabir check %s RECIPE", nearby,
+                   name);
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0); // so that a crash follows the last check that passed
+    sb_verify_plugin(sb_make_plan(recipe_of(&rest)), name, stdout);
+    printf("%s is sound.\n", name);
+    return SB_DONE;
+}
+
 sb_status check_command(const arguments *args) {
+    if (names_plugin(args->arena, args->operands[0]))
+        return check_plugin(args);
     sb_experiment *experiment = sb_experiment_new(sb_make_plan(recipe_of(args)));
     sb_check_beginnings(experiment, 0);
     g_autoptr(GHashTable) sources = g_hash_table_new(g_str_hash, g_str_equal);

@@ -39,7 +39,7 @@ static void add_value(sb_results *results, const char *prefix, const char *name,
     g_autofree char *valid = g_utf8_make_valid(name, -1);
     g_autofree char *full =
         g_strconcat(prefix, "/", g_strdelimit(valid, ",\"\r\n", '_'), NULL); // so CSV needs no quotes
-    json_object_set_new(results->values, full, value ?: json_string("it is not a finite number"));
+    json_object_set_new(results->values, full, value ?: json_string(SB_NOT_FINITE));
 }
 
 void sb_take_means(sb_results *results, const char *prefix, sb_means *means) {

@@ -5,6 +5,8 @@
 
 #include <signal.h>
 
+#define SB_NOT_FINITE "it is not a finite number"
+
 // What the evaluations due at one step have found. Nothing reaches the run folder until all of them are done.
 typedef struct sb_results {
     const char *folder; // for the metrics' files; NULL if none are kept

@@ -99,6 +99,12 @@ typedef struct {
     int reward;         // the output
 } sb_instances;
 
+// Sees each message as it is sent, and may replace it.
+typedef struct {
+    void (*call)(void *context, const sb_output *output, sb_message *message);
+    void *context;
+} sb_tap;
+
 struct sb_graph {
     sb_workspace *workspace;
     sb_arena *arena;
@@ -131,6 +137,7 @@ struct sb_graph {
     int pass;            // of its iteration; keys the random streams in the place of the tick
     bool is_collecting;
 
+    sb_tap tap; // while a plugin is verified
     sb_means *means;
     struct sb_results *results; // of an evaluation
 };

@@ -38,11 +38,13 @@ const sb_type *sb_nth_input_type(const sb_node *node, int input, int wire) {
     const sb_input_port *port = input_port(node, input);
     if (wire >= port->count)
         return NULL;
-    if (!port->wires[wire].from->node->is_set_up)
+    const sb_output *from = port->wires[wire].from;
+    if (!from->node->is_set_up && !from->type.kind)
         sb_refuse(port->wires[wire].written->place,
-                  "%s.%s takes its sizes from its wire, so it cannot close a loop", node->name,
-                  node->plugin->inputs[input].name);
-    return &port->wires[wire].from->type;
+                  "%s.%s takes its sizes from its wire, so it cannot close a loop from %s, which does not "
+                  "declare its type beforehand",
+                  node->name, node->plugin->inputs[input].name, from->node->loaded.name);
+    return &from->type;
 }
 
 const sb_type *sb_input_type(const sb_node *node, int input) {

@@ -155,6 +155,8 @@ void sb_send_message(sb_node *node, int output, sb_message message) {
     SB_REQUIRE(port->is_pool == (message.index != NULL),
                "%s must have an index if, and only if, it is a pool", sb_output_name(port));
     message.group = node->group;
+    if (node->graph->tap.call)
+        node->graph->tap.call(node->graph->tap.context, port, &message);
     *slot_of(port, node->graph->tick) = message;
 }
 

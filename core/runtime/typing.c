@@ -114,7 +114,7 @@ static void check_inputs(const sb_node *node, bool only_typed) {
         const char *end = sb_arena_printf(node->graph->arena, "%s.%s", node->name, port->name);
         for (const sb_wire *wire = node->inputs[i].wires;
              wire < node->inputs[i].wires + node->inputs[i].count; wire++) {
-            if (only_typed && !wire->from->node->is_set_up)
+            if (only_typed && !wire->from->node->is_set_up && !wire->from->type.kind)
                 continue;
             check_wire(node, end, port->kinds, &node->inputs[i].expected, wire);
             if (wire->from->is_pool && !node->pool && !(port->flags & SB_POOL))
@@ -165,6 +165,8 @@ static void set_up(sb_node *node) {
     for (sb_output *output = node->outputs; output < node->outputs + node->output_count; output++) {
         output->is_pool = (output->port->flags & SB_POOL) || node->pool;
         output->is_per_episode = (output->port->flags & SB_PER_EPISODE) || node->is_per_episode;
+        if (node->pool) // a declared type was given before this was known
+            output->type.lineup = node->pool->type.lineup;
     }
     node->scope = (sb_scope){graph->workspace->store, weights_owner(node),
                              sb_place_text(graph->arena, node->written->place), NULL, 0};
@@ -183,6 +185,9 @@ static void check_terms(const sb_node *reader, const char *end, const sb_term *t
 }
 
 void sb_set_up_nodes(sb_graph *graph) {
+    for (sb_node *const *node = graph->order; node < graph->order + graph->order_count; node++)
+        if ((*node)->plugin->declare)
+            (*node)->plugin->declare(*node, (*node)->state);
     set_up(graph->environment);
     SB_REQUIRE(graph->rows > 0 && graph->ticks > 0, "%s must call sb_set_episodes in its setup",
                graph->environment->loaded.name);

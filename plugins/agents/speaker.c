@@ -18,6 +18,13 @@ typedef struct {
     sb_cell recurrence;
 } state;
 
+static void declare(sb_node *node, void *self) {
+    const state *s = self;
+    sb_type message = sb_symbols_type(s->length, s->vocabulary);
+    message.is_ragged = s->end_symbol;
+    sb_set_type(node, MESSAGE, message);
+}
+
 static void setup(sb_node *node, void *self) {
     state *s = self;
     sb_scope *scope = sb_node_scope(node);
@@ -27,9 +34,6 @@ static void setup(sb_node *node, void *self) {
     s->table = sb_embedding_layer(scope, "embedding", s->vocabulary + 1, s->embedding);
     s->recurrence = sb_cell_layer(scope, "cell", s->cell, s->embedding ?: s->vocabulary + 1, s->hidden);
     s->head = sb_dense_layer(scope, "head", s->hidden, s->vocabulary + s->end_symbol, SB_IDENTITY, he);
-    sb_type message = sb_symbols_type(s->length, s->vocabulary);
-    message.is_ragged = s->end_symbol;
-    sb_set_type(node, MESSAGE, message);
 }
 
 static sb_tensor *start_symbols(const state *s, int rows) {
@@ -113,4 +117,5 @@ static const sb_port inputs[] = {
 static const sb_port outputs[] = {[MESSAGE] = {"message", SB_SYMBOLS, 0, "what it says"}, {0}};
 
 SB_PLUGIN(.doc = "A recurrent speaker: features to a message", .state_size = sizeof(state),
-          .options = options, .inputs = inputs, .outputs = outputs, .setup = setup, .forward = forward);
+          .options = options, .inputs = inputs, .outputs = outputs, .declare = declare, .setup = setup,
+          .forward = forward);

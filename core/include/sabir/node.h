@@ -17,7 +17,8 @@ SB_API int sb_wires(const sb_node *node, int input);
 // Whether anything reads an output. One that nothing reads need not be sent.
 SB_API bool sb_is_read(const sb_node *node, int output);
 
-// In setup, an environment's actions and wires from the previous tick have no type yet: use sb_expect.
+// In setup, an environment's actions have no type yet, nor have wires from the previous tick unless their
+// senders declare them (plugin.h): use sb_expect.
 SB_API const sb_type *sb_input_type(const sb_node *node, int input);
 SB_API const sb_type *sb_nth_input_type(const sb_node *node, int input, int wire);
 

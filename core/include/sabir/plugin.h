@@ -42,6 +42,9 @@ typedef struct {
     const sb_option *options;
     const sb_port *inputs, *outputs;
 
+    // Before any setup: types the outputs that the options alone decide. Then a wire from the previous tick
+    // can carry them to a node that takes its sizes from its wires.
+    void (*declare)(sb_node *node, void *state);
     // Before any work, in the order of the wires: check options, type the outputs, make parameters.
     void (*setup)(sb_node *node, void *state);
     // Frees what setup took from anywhere but sb_node_arena.
