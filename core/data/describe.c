@@ -8,12 +8,19 @@
 
 enum { MOST_FIELDS = 32, MOST_VALUES = 12 };
 
+// A file's line breaks and terminal codes must not act on the terminal.
+static char *without_controls(char *text) {
+    for (char *c = text; *c; c++)
+        *c = g_ascii_iscntrl(*c) ? '?' : *c;
+    return text;
+}
+
 void sb_note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "note: %s\n", text);
+    fprintf(stderr, "note: %s\n", without_controls(text));
 }
 
 static const char *list_values(sb_arena *arena, const sb_field *field) {
@@ -27,7 +34,7 @@ static const char *list_values(sb_arena *arena, const sb_field *field) {
                                      : "",
                                sb_value_name(arena, field, skips ? field->count - 1 : i));
     }
-    return sb_arena_printf(arena, "%s", text->str);
+    return sb_arena_printf(arena, "%s", without_controls(text->str));
 }
 
 static const char *describe_view(sb_arena *arena, const sb_type *view) {
@@ -61,7 +68,8 @@ sb_table sb_describe(sb_arena *arena, const sb_source *source) {
                                   sizes[SB_VALIDATION], sizes[SB_TEST]);
     }
     for (int i = 0; i < SB_MIN(fields, MOST_FIELDS); i++)
-        *next++ = source->meaning.fields[i].name, *next++ = list_values(arena, &source->meaning.fields[i]);
+        *next++ = without_controls(sb_arena_printf(arena, "%s", source->meaning.fields[i].name)),
+        *next++ = list_values(arena, &source->meaning.fields[i]);
     if (fields > MOST_FIELDS)
         *next++ = "...", *next++ = sb_arena_printf(arena, "%d more attributes", fields - MOST_FIELDS);
     return (sb_table){"The data", (int)(next - cells) / 2 - 1, 2, cells, 0};

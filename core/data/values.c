@@ -72,14 +72,26 @@ static value value_of(const char *word, int first_id) {
     return (value){g_strdup(g_ascii_formatd(name, sizeof name, "%.15g", number + 0.0)), number, first_id};
 }
 
-static void note_case(const sb_field *field) {
+// Without case, width, and the marks around a word. Free the result with g_free.
+static char *likeness(const char *name) {
+    g_autofree char *plain = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    static const char marks[] = ".,;:*_'\"";
+    const bool is_number = !isnan(sb_read_number(plain, '.'));
+    const char *start = plain + (is_number ? 0 : strspn(plain, marks)), *end = start + strlen(start);
+    while (!is_number && end > start && strchr(marks, end[-1]))
+        end--;
+    return start < end ? g_utf8_casefold(start, end - start) : g_strdup(name);
+}
+
+static void note_look_alikes(const sb_field *field) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; i < field->count; i++) {
-        char *folded = g_utf8_casefold(field->values[i], -1);
-        const char *other = g_hash_table_lookup(seen, folded);
-        g_hash_table_insert(seen, folded, (void *)field->values[i]);
+        char *key = likeness(field->values[i]);
+        const char *other = g_hash_table_lookup(seen, key);
+        g_hash_table_insert(seen, key, (void *)field->values[i]);
         if (other) {
-            sb_note("'%s' and '%s' are different values of '%s'", other, field->values[i], field->name);
+            sb_note("'%s' and '%s' look alike, but count as two values of '%s'", other, field->values[i],
+                    field->name);
             return;
         }
     }
@@ -112,7 +124,7 @@ sb_field sb_number_values(sb_arena *arena, const char *name, const char *const *
         g_free(sorted[i].name);
     for (size_t i = 0; i < (size_t)count; i++)
         ids[i * stride] = final_ids[ids[i * stride]];
-    note_case(&field);
+    note_look_alikes(&field);
     return field;
 }
 

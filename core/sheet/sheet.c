@@ -124,9 +124,7 @@ static bool recurs(const records *all, guint first, int column) {
 // A header has a word above numbers; or it has no numbers, and no word that its column repeats. The 0,
 // 1, 2... that pandas writes is one too, unless the rows are whole numbers.
 static bool looks_like_header(const records *all, guint first, char delimiter) {
-    if (first + 1 == all->records->len)
-        return false;
-    const record *top = record_at(all, first), *next = top + 1;
+    const record *top = record_at(all, first), *next = top + (first + 1 < all->records->len);
     bool has_number = false, counts_up = delimiter != ' ' && top->filled > 1, above_whole_numbers = true;
     for (int i = 0; i < SB_MIN(top->filled, next->filled); i++) {
         const double above = sb_read_number(cells_of(all, top)[i], ','),
@@ -157,8 +155,8 @@ static void take_rows(sb_arena *arena, sb_sheet *sheet, const records *all, guin
     const size_t columns = sheet->columns = top->filled - margin;
     for (const record *r = top; r < record_at(all, all->records->len); r++)
         if (r->count < top->filled || r->filled > top->filled)
-            sb_mistake("%s:%d: this row has %d cells, but line %d has %d", sheet->path, r->line,
-                       r->filled > top->filled ? r->filled : r->count, top->line, top->filled);
+            sb_mistake("%s:%d: the row is ragged: it ends at cell %d, and line %d at cell %d", sheet->path,
+                       r->line, r->filled > top->filled ? r->filled : r->count, top->line, top->filled);
     const char **cells = sb_arena_alloc(arena, (all->records->len - first) * columns, sizeof *cells);
     int *lines = sb_arena_alloc(arena, all->records->len, sizeof *lines);
     for (const record *r = top; r < record_at(all, all->records->len); r++) {

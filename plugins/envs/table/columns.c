@@ -6,7 +6,7 @@
 
 // More numeric columns than the first, or a column of fractions with more values than the second, are
 // features.
-enum { MOST_ATTRIBUTES = 64, MOST_LEVELS = 16, FEWEST_ROWS_FOR_NAMES = 20 };
+enum { MOST_ATTRIBUTES = 64, MOST_LEVELS = 16, SAMPLED_ITEMS = 1000, FEWEST_ROWS_FOR_NAMES = 20 };
 
 typedef enum { UNDECIDED, IGNORED, SPLIT, ATTRIBUTE, FEATURE } role;
 
@@ -14,6 +14,7 @@ typedef struct {
     const char *name;
     role role;
     int numbers, first_word; // how many items have a number here, and the first that has none
+    int near_numbers;        // such as 1,234.5 or 12%
     bool has_fraction;
     sb_field field; // with `ids`, made on demand
     int *ids;
@@ -73,6 +74,13 @@ static const sb_field *field_of(const survey *s, column *c) {
     return &c->field;
 }
 
+static bool is_near_number(const char *word) {
+    bool has_digit = false;
+    for (; *word && !g_unichar_isalpha(g_utf8_get_char(word)); word = g_utf8_next_char(word))
+        has_digit |= g_ascii_isdigit(*word);
+    return has_digit && !*word;
+}
+
 // A wide array of numbers is not read here, as it may be large and its columns' roles are plain.
 static void count_numbers(const survey *s, const grid *g, column *columns, int first) {
     const bool is_plain = g->columns > MOST_ATTRIBUTES && !g->sheet.cells && !is_text(&g->numbers);
@@ -89,6 +97,7 @@ static void count_numbers(const survey *s, const grid *g, column *columns, int f
             const bool is_number = !isnan(numbers[i]);
             c->first_word = is_number || c->first_word < s->items ? c->first_word : first + row;
             c->numbers += is_number;
+            c->near_numbers += !is_number && g->sheet.cells && is_near_number(cell_word(g, row, i, s->words));
             c->has_fraction |= is_number && numbers[i] != floorf(numbers[i]);
         }
     }
@@ -129,8 +138,8 @@ static void assign_named(const survey *s, const char *option, sb_texts names, ro
 
 // Such as file names, or row numbers in the first column.
 static bool names_rows(const survey *s, column *c) {
-    return !c->has_fraction && (c == s->columns || !c->numbers) && s->items >= FEWEST_ROWS_FOR_NAMES &&
-           field_of(s, c)->count == s->items;
+    return !c->has_fraction && !c->near_numbers && (c == s->columns || !c->numbers) &&
+           s->items >= FEWEST_ROWS_FOR_NAMES && field_of(s, c)->count == s->items;
 }
 
 static void set_aside(const survey *s, column *c) {
@@ -148,32 +157,52 @@ static void set_aside(const survey *s, column *c) {
 }
 
 static bool is_numeric(const survey *s, const column *c) {
-    return c->numbers > s->items / 2;
+    return c->numbers + c->near_numbers > s->items / 2;
+}
+
+// Fractions, of too many different values to be an attribute's. It looks at an even sample of the items.
+static bool is_continuous(const survey *s, const column *c) {
+    if (!is_numeric(s, c) || !(c->has_fraction || c->near_numbers))
+        return false;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    const int sample = SB_MIN(s->items, SAMPLED_ITEMS);
+    for (int64_t i = 0; i < sample; i++)
+        g_hash_table_add(seen, (void *)word_of(s, cell_of(s, (int)(i * s->items / sample), c)));
+    return (int)g_hash_table_size(seen) > SB_MIN(MOST_LEVELS, s->items / 2);
 }
 
 static bool has_features(const survey *s) {
     const table_options *o = s->l->options;
-    if (o->numbers != NUMBERS_AUTO)
-        return o->numbers == AS_FEATURES;
+    if (o->labels.count || o->numbers != NUMBERS_AUTO)
+        return o->labels.count || o->numbers == AS_FEATURES;
     int numeric = 0;
-    for (column *c = s->columns; c < s->columns + s->data_count; c++)
-        numeric += c->role == UNDECIDED && is_numeric(s, c);
-    if (numeric > MOST_ATTRIBUTES || (numeric && (o->labels.count || s->count > s->data_count)))
-        return true;
-    for (column *c = s->columns; c < s->columns + s->data_count; c++) {
-        if (c->role != UNDECIDED || !is_numeric(s, c) || !c->has_fraction)
-            continue;
-        g_autofree float *numbers = g_new(float, SB_MIN(s->items, 1000));
-        const int sample = SB_MIN(s->items, 1000);
-        g_autofree int *ids = g_new(int, sample);
-        for (int64_t i = 0; i < sample; i++) {
-            const cell at = cell_of(s, (int)(i * s->items / sample), c);
-            read_row(at.grid, at.row, &at.column, 1, &numbers[i]);
-        }
-        if (sb_number_rows(numbers, sizeof *numbers, sample, ids) > SB_MIN(MOST_LEVELS, s->items / 2))
+    for (const column *c = s->columns; c < s->columns + s->data_count; c++)
+        if (c->role == UNDECIDED && is_numeric(s, c) &&
+            (++numeric > MOST_ATTRIBUTES || s->count > s->data_count || is_continuous(s, c)))
             return true;
-    }
     return false;
+}
+
+static bool looks_like_label(const survey *s, const column *c) {
+    return !is_numeric(s, c) ||
+           (!c->has_fraction && IS_ONE_OF(c->name, "label", "class", "target", "category"));
+}
+
+// An attribute may mix numbers and words ("2", "4", "more"), but a rare word among numbers is a slip.
+static void check_numbers(const survey *s, column *c) {
+    if (c->first_word == s->items)
+        return;
+    const cell at = cell_of(s, c->first_word, c);
+    if (c->role == FEATURE)
+        refuse_cell(at.grid, at.row, at.column,
+                    "'%s' is not a plain number, as a feature must be; correct it, or list the column under "
+                    "`labels` or `ignore`",
+                    word_of(s, at));
+    if (c->role == ATTRIBUTE && s->l->options->numbers == NUMBERS_AUTO && field_of(s, c) &&
+        c->numbers > 0.9 * s->items)
+        refuse_cell(at.grid, at.row, at.column,
+                    "'%s' stands among numbers; correct it, or make it a value with `numbers: attributes`",
+                    word_of(s, at));
 }
 
 static void assign_roles(const survey *s) {
@@ -187,17 +216,8 @@ static void assign_roles(const survey *s) {
     for (column *c = s->columns; c < s->columns + s->data_count; c++) {
         if (c->role != UNDECIDED)
             continue;
-        const bool is_label = !o->labels.count &&
-                              (!is_numeric(s, c) || (!c->has_fraction && IS_ONE_OF(c->name, "label", "class",
-                                                                                   "target", "category")));
-        c->role = (features || o->labels.count) && !is_label ? FEATURE : ATTRIBUTE;
-        if (c->role == FEATURE && c->first_word < s->items) {
-            const cell at = cell_of(s, c->first_word, c);
-            refuse_cell(at.grid, at.row, at.column,
-                        "'%s' is not a plain number, as a feature must be; correct it, or list the column "
-                        "under `labels` or `ignore`",
-                        word_of(s, at));
-        }
+        c->role = features && (o->labels.count || !looks_like_label(s, c)) ? FEATURE : ATTRIBUTE;
+        check_numbers(s, c);
     }
 }
 
@@ -214,9 +234,6 @@ static void take_attributes(const survey *s) {
         for (const sb_field *other = fields; other < field; other++)
             if (!strcmp(other->name, field->name))
                 sb_mistake("%s has two columns named '%s'; rename one", s->l->options->path, c->name);
-        if (is_numeric(s, c) && c->first_word < s->items)
-            sb_note("column '%s' has words among its numbers, such as '%s'; each is a value", c->name,
-                    word_of(s, cell_of(s, c->first_word, c)));
         for (size_t item = 0; item < (size_t)s->items; item++)
             attributes[item * count + (field - fields)] = c->ids[item];
         field++;
