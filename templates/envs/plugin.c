@@ -16,12 +16,13 @@ typedef struct {
     int position, goal;
 } corridor;
 
+static const sb_field moves = {"move", 3, (const char *const[]){"left", "right", "stop"}};
+
 static void setup(sb_node *node, void *self) {
-    static const sb_field move = {"move", 3, (const char *const[]){"left", "right", "stop"}};
     state *s = self;
     s->cell = (sb_field){"cell", s->cells, NULL};
     sb_set_episodes(node, s->batch, 2 * s->cells); // the time limit
-    sb_expect(node, ACTION, sb_choice_type(&move, 1));
+    sb_expect(node, ACTION, sb_choice_type(&moves, 1));
     sb_set_type(node, POSITION, sb_choice_type(&s->cell, 1));
     sb_set_type(node, GOAL, sb_choice_type(&s->cell, 1));
 }
