@@ -39,8 +39,7 @@ static void setup(sb_node *node, void *self) {
     if (action->kind == SB_REAL)
         s->log_deviations = sb_parameter(sb_node_scope(node), "log_deviation", SB_SHAPE(width),
                                          SB_INIT(SB_CONSTANT, s->log_deviation));
-    if (sb_is_read(node, VALUE))
-        s->critic = network(node, s, "critic", 1, 1);
+    s->critic = network(node, s, "critic", 1, 1);
     sb_set_type(node, ACTION, *action);
     sb_set_type(node, VALUE, sb_real_type(SB_SCALAR));
 }
@@ -61,7 +60,7 @@ static void forward(sb_node *node, void *self) {
             s->log_deviations ? sb_reshape(sb_sample_gaussian(node, y, s->log_deviations),
                                            sb_with_rows(sb_rows(y), s->action.shape))
                               : choose(node, &s->action, y));
-    if (s->critic.count)
+    if (sb_is_read(node, VALUE))
         sb_send(node, VALUE,
                 sb_reshape(sb_dense_stack(x, s->critic.layers, s->critic.count, NULL), SB_SHAPE(-1)));
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { SOURCE, SCORES };
-enum { TARGET, CANDIDATES, MEANING, REWARD, CROSS_ENTROPY, GUESS };
+enum { TARGET, CANDIDATES, OTHER_VIEW, MEANING, REWARD, CROSS_ENTROPY, GUESS };
 enum { SPEAKER, LISTENER };
 enum { USUAL_CANDIDATES = 10 };
 
@@ -159,6 +159,7 @@ static void setup(sb_node *node, void *self) {
     pool.lineup = s->candidates;
     sb_set_episodes(node, s->batch, 1);
     sb_set_type(node, TARGET, s->source->view);
+    sb_set_type(node, OTHER_VIEW, s->source->view);
     sb_set_type(node, CANDIDATES, pool);
     sb_set_type(node, MEANING, s->source->meaning);
     if (!sb_wires(node, SCORES))
@@ -254,6 +255,8 @@ static void observe(sb_node *node, void *self) {
     sb_send(node, MEANING, sb_meanings(s->source, items, rows));
     if (sb_is_read(node, TARGET))
         sb_send(node, TARGET, sb_views(s->source, items, showings, rows, showing, SPEAKER));
+    if (sb_is_read(node, OTHER_VIEW))
+        sb_send(node, OTHER_VIEW, sb_views(s->source, items, showings, rows, showing, LISTENER));
     if (!sb_is_read(node, CANDIDATES))
         return;
     sb_tensor *index = sb_empty(SB_I32, SB_SHAPE(rows, s->candidates));
@@ -310,6 +313,8 @@ static const sb_port inputs[] = {
 static const sb_port outputs[] = {
     [TARGET] = {"target", SB_DATA, 0, "the speaker's view of the target"},
     [CANDIDATES] = {"candidates", SB_DATA, SB_POOL, "the listener's views of the candidates"},
+    [OTHER_VIEW] = {"other_view", SB_DATA, 0,
+                    "the listener's view of the target alone, for contrastive losses"},
     [MEANING] = {"meaning", SB_CHOICE, 0, "the target's attributes"},
     [REWARD] = {"reward", SB_REAL, SB_OUTCOME, "1 if the listener chose the target, else 0; needs `scores`"},
     [CROSS_ENTROPY] = {"cross_entropy", SB_REAL, SB_OUTCOME,
