@@ -11,12 +11,14 @@ typedef struct {
     const char *out; // or NULL
     int steps;       // or -1
     int threads;     // or 0
+    bool json;
 } arguments;
 
 sb_status run_command(const arguments *args);
 sb_status eval_command(const arguments *args);
 sb_status resume_command(const arguments *args);
 sb_status check_command(const arguments *args);
+sb_status analyze_command(const arguments *args);
 sb_status plugins_command(const arguments *args);
 sb_status reference_command(const arguments *args);
 sb_status new_command(const arguments *args);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { OUT = 1 << 0, STEPS = 1 << 1, THREADS = 1 << 2 };
+enum { OUT = 1 << 0, STEPS = 1 << 1, THREADS = 1 << 2, JSON = 1 << 3 };
 
 typedef struct {
     const char *name, *operands;
@@ -21,6 +21,8 @@ static const command commands[] = {
     {"resume", "DIR", 1, 1, 0, resume_command, "Continue a stopped run"},
     {"check", "RECIPE [KEY=VALUE...]", 1, INT_MAX, STEPS, check_command,
      "Check a recipe and print its wiring"},
+    {"analyze", "FILE [KEY=VALUE...]", 1, INT_MAX, THREADS | JSON, analyze_command,
+     "Measure the language of a corpus"},
     {"plugins", "[NAME]", 0, 1, 0, plugins_command, "List the plugins, or one's options and ports"},
     {"reference", "", 0, 0, 0, reference_command, "Print all options and ports, as Markdown"},
     {"new", "KIND/NAME DIR", 2, 2, 0, new_command, "Start a plugin project"},
@@ -59,10 +61,12 @@ static int read_count(sb_arena *arena, const char *flag, char *text, int low, in
 // `argv` starts at the command's name.
 static arguments parse(const command *c, int argc, char **argv) {
     char *out = NULL, *steps = NULL, *threads = NULL;
+    gboolean json = false;
     const GOptionEntry flags[] = {
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "The run folder; by default a new one under runs/", "DIR"},
         {"steps", 0, 0, G_OPTION_ARG_FILENAME, &steps, "The length of each stage", "N"},
         {"threads", 0, 0, G_OPTION_ARG_FILENAME, &threads, "By default, one for each core", "N"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one flat JSON object", NULL},
     };
     arguments args = {.arena = sb_arena_new()};
     g_set_prgname(sb_arena_printf(args.arena, "sabir %s", c->name));
@@ -81,6 +85,7 @@ static arguments parse(const command *c, int argc, char **argv) {
     args.operand_count = argc - 1;
     args.out = out ? sb_arena_printf(args.arena, "%s", out) : NULL;
     g_free(out);
+    args.json = json;
     args.steps = read_count(args.arena, "--steps", steps, 0, 2000000000, -1);
     args.threads = read_count(args.arena, "--threads", threads, 1, SB_MAX_THREADS, 0);
     sb_set_threads(args.threads ?: sb_usual_threads()); // for loading data; a run then sets its own number

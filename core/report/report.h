@@ -2,6 +2,7 @@
 // cannot be read is a mistake (sb_mistake).
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 // Writes FOLDER/report.html, one self-contained page, atomically.
@@ -9,3 +10,6 @@ void sb_write_report(const char *folder);
 
 // The closing text of a run: its final metrics, the first rows of its tables, and the page's path.
 void sb_print_results(const char *folder, FILE *out);
+
+// The same without the path, from what summary.json and figures.json would hold.
+void sb_print_findings(const json_t *summary, const json_t *figures, FILE *out);

@@ -76,12 +76,16 @@ static void print_table(FILE *out, const json_t *table) {
     print_aligned(out, rows);
 }
 
-void sb_print_results(const char *folder, FILE *out) {
-    json_auto_t *summary = sb_read_summary(folder), *figures = sb_read_figures(folder);
+void sb_print_findings(const json_t *summary, const json_t *figures, FILE *out) {
     print_metrics(out, summary);
     for (size_t i = 0; i < json_array_size(figures); i++)
         if (g_str_equal(sb_text_at(json_array_get(figures, i), "type"), "table"))
             print_table(out, json_array_get(figures, i));
+}
+
+void sb_print_results(const char *folder, FILE *out) {
+    json_auto_t *summary = sb_read_summary(folder), *figures = sb_read_figures(folder);
+    sb_print_findings(summary, figures, out);
     g_autofree char *path = sb_report_path(folder);
     fprintf(out, "Report: %s\n", path);
 }

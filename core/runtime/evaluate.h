@@ -17,14 +17,14 @@ typedef struct sb_results {
     struct sb_result_file *files;
 } sb_results;
 
-sb_results sb_results_new(const char *folder, const char *stage, bool is_final);
+SB_API sb_results sb_results_new(const char *folder, const char *stage, bool is_final);
 
 // Files take their names only if `keep`.
-void sb_results_close(sb_results *results, bool keep);
+SB_API void sb_results_close(sb_results *results, bool keep);
 
 // Adds the means, named PREFIX/NAME, and starts them afresh.
 void sb_take_means(sb_results *results, const char *prefix, sb_means *means);
 
 // Runs the stage's evaluation number `index`. It ends early, with some results missing, once *stop is set.
-void sb_evaluate(sb_stage *stage, int index, int step, sb_results *results,
-                 const volatile sig_atomic_t *stop);
+SB_API void sb_evaluate(sb_stage *stage, int index, int step, sb_results *results,
+                        const volatile sig_atomic_t *stop);

@@ -8,11 +8,13 @@ enum { MEANING, MESSAGE };
 
 typedef struct {
     const char *file;
+    bool bare;
     FILE *out;
 } state;
 
 static const sb_option options[] = {
     SB_TEXT(state, file, "messages.jsonl", "the file's name in the run folder"),
+    SB_BOOL(state, bare, false, "write each message as an array alone, the form that XferBench takes"),
     {0},
 };
 
@@ -31,15 +33,15 @@ static void write_list(FILE *out, const char *before, sb_phrase list) {
 
 static void forward(sb_node *node, void *context) {
     state *s = context;
-    if (!sb_is_final(node))
-        return;
+    s->out = s->out ?: sb_result_file(node, s->file);
     if (!s->out)
-        s->out = sb_result_file(node, s->file);
+        return;
     const sb_message *meanings = sb_input(node, MEANING), *messages = sb_input(node, MESSAGE);
     for (int row = 0; row < sb_rows(meanings->value); row++) {
-        write_list(s->out, "{\"meaning\": [", sb_row_phrase(meanings, row));
-        write_list(s->out, "], \"message\": [", sb_row_phrase(messages, row));
-        fputs("]}\n", s->out);
+        if (!s->bare)
+            write_list(s->out, "{\"meaning\": [", sb_row_phrase(meanings, row));
+        write_list(s->out, s->bare ? "[" : "], \"message\": [", sb_row_phrase(messages, row));
+        fputs(s->bare ? "]\n" : "]}\n", s->out);
     }
 }
 

@@ -1,23 +1,30 @@
-// Topographic similarity: over all pairs of messages, Spearman's correlation between the Hamming distance of
-// their meanings and their own edit distance, with tied ranks averaged.
+// Topographic similarity: over all pairs of messages, Spearman's correlation between the distance of their
+// meanings and their own distance, with tied ranks averaged.
 #include "distances.h"
 
-#include <sabir/plugin.h>
+#include <sabir/language.h>
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MEANING, MESSAGE };
-
 typedef struct {
-    int per_meaning;
+    sb_listening heard;
+    unsigned meaning_distance, message_distance;
+    int per_meaning, limit;
     const char *compare_with;
 
     int compared_field; // -1 for none
-    sb_corpus *corpus;
+    double **numbers;   // [field][value], for the distances that need them
 } state;
 
 static const sb_option options[] = {
+    SB_ENUM(state, meaning_distance, "hamming", "hamming|manhattan|euclidean|cosine",
+            "all but hamming need attributes whose values are numbers"),
+    SB_ENUM(state, message_distance, "edit", "edit|normalised_edit|hamming",
+            "edit is Levenshtein's; normalised_edit divides it by the mean of the two lengths, as EGG does"),
+    SB_INT(state, limit, 200000, 1, INT32_MAX,
+           "the most distinct pairs of a meaning and a message; the time grows with their square"),
     SB_INT(state, per_meaning, 0, 0, INT32_MAX,
            "use only the first so many messages of each meaning; 0 for all"),
     SB_TEXT(state, compare_with, "none",
@@ -26,7 +33,7 @@ static const sb_option options[] = {
 };
 
 static int find_compared_field(sb_node *node, const char *name) {
-    const sb_type *meaning = sb_input_type(node, MEANING);
+    const sb_type *meaning = sb_input_type(node, SB_MEANING);
     const char *names = "none";
     for (int field = 0; field < meaning->shape.dim[0]; field++) {
         if (strcmp(meaning->fields[field].name, name) == 0)
@@ -38,95 +45,102 @@ static int find_compared_field(sb_node *node, const char *name) {
     return -1;
 }
 
+static double *numbers_of(sb_node *node, const sb_field *field) {
+    double *numbers = sb_arena_alloc(sb_node_arena(node), field->count, sizeof *numbers);
+    for (int value = 0; value < field->count; value++) {
+        char *rest = "";
+        numbers[value] = field->values ? strtod(field->values[value], &rest) : value;
+        if (field->values && (*rest || rest == field->values[value] || !isfinite(numbers[value])))
+            sb_reject(node, "meaning_distance",
+                      "this distance needs numbers, but attribute '%s' has the value '%s'; use hamming",
+                      field->name, field->values[value]);
+    }
+    return numbers;
+}
+
 static void setup(sb_node *node, void *context) {
     state *s = context;
-    if (sb_input_type(node, MESSAGE)->shape.dim[0] > LONGEST_MESSAGE)
+    const sb_type *meaning = sb_input_type(node, SB_MEANING);
+    if (sb_input_type(node, SB_MESSAGE)->shape.dim[0] > LONGEST_MESSAGE)
         sb_reject(node, "message", "TopSim takes messages of at most %d symbols", LONGEST_MESSAGE);
     s->compared_field = find_compared_field(node, s->compare_with);
-    s->corpus = sb_corpus_new(s->per_meaning);
+    s->numbers = sb_arena_zeros(sb_node_arena(node), meaning->shape.dim[0], sizeof *s->numbers);
+    for (int field = 0; s->meaning_distance != DIFFERING_ATTRIBUTES && field < meaning->shape.dim[0]; field++)
+        s->numbers[field] = numbers_of(node, &meaning->fields[field]);
+    s->heard.corpus = sb_corpus_new(s->per_meaning);
 }
 
-static void destroy(sb_node *node, void *context) {
-    (void)node;
-    sb_corpus_free(((state *)context)->corpus);
-}
-
-static void forward(sb_node *node, void *context) {
-    sb_corpus_add_rows(((state *)context)->corpus, sb_input(node, MEANING), sb_input(node, MESSAGE));
-}
-
-// Replaces how often each distance occurs with its mean rank, counted from the middle rank. Returns the sum
-// of the squares of those ranks over all pairs.
-static double centre_ranks(double *counts, int distances, double pairs) {
-    double below = 0, squares = 0;
-    for (int i = 0; i < distances; i++) {
-        double rank = below + (counts[i] - pairs) / 2;
-        squares += counts[i] * rank * rank;
-        below += counts[i];
-        counts[i] = rank;
+// False if a point is at the origin.
+static bool make_unit_length(double *points, size_t count, size_t fields) {
+    for (double *point = points; point < points + count * fields; point += fields) {
+        double length = 0;
+        for (size_t i = 0; i < fields; i++)
+            length = hypot(length, point[i]);
+        if (length == 0)
+            return false;
+        for (size_t i = 0; i < fields; i++)
+            point[i] /= length;
     }
-    return squares;
+    return true;
 }
 
-// Returns why the correlation is undefined, or NULL.
-static const char *correlate(sb_arena *arena, distance_table table, double *correlation) {
-    double *meanings = sb_arena_zeros(arena, table.rows, sizeof(double));
-    double *messages = sb_arena_zeros(arena, table.columns, sizeof(double));
-    double pairs = 0, products = 0;
-    int cells = table.rows * table.columns;
-    for (int cell = 0; cell < cells; cell++) {
-        meanings[cell / table.columns] += (double)table.counts[cell];
-        messages[cell % table.columns] += (double)table.counts[cell];
-        pairs += (double)table.counts[cell];
+// Scaled by a power of two, which changes no rank, so that their distances suit floats.
+static double *points_of(sb_arena *arena, const state *s, const sb_corpus *corpus) {
+    const size_t fields = corpus->meanings[0].length, size = corpus->meaning_count * fields;
+    double *points = sb_arena_alloc(arena, size, sizeof *points), largest = 0;
+    for (size_t i = 0; i < size; i++) {
+        points[i] = s->numbers[i % fields][corpus->meanings[i / fields].values[i % fields]];
+        largest = fmax(largest, fabs(points[i]));
     }
-    double meaning_squares = centre_ranks(meanings, table.rows, pairs);
-    double message_squares = centre_ranks(messages, table.columns, pairs);
-    if (meaning_squares == 0)
-        return "all meanings are equally far apart";
-    if (message_squares == 0)
-        return "all messages are equally far apart";
-    for (int cell = 0; cell < cells; cell++)
-        products +=
-            (double)table.counts[cell] * meanings[cell / table.columns] * messages[cell % table.columns];
-    *correlation = products / sqrt(meaning_squares * message_squares);
-    return NULL;
+    for (size_t i = 0; largest > 0 && i < size; i++)
+        points[i] = ldexp(points[i], -ilogb(largest));
+    return points;
 }
 
-static void give_topsim(sb_node *node, const char *name, const sb_corpus *corpus) {
-    sb_arena *arena = sb_node_arena(node);
+// Returns why it is undefined, or NULL.
+static const char *find_topsim(sb_arena *arena, const state *s, const sb_corpus *corpus, double *topsim) {
+    if (corpus->total < 3)
+        return "there are fewer than three messages";
+    if (corpus->meaning_count == 1)
+        return sb_why_meaningless(corpus) ?: "all meanings are the same";
+    if (corpus->message_count == 1)
+        return "all messages are the same";
+    if (corpus->pair_count > s->limit)
+        return sb_arena_printf(arena, "%d distinct rows pass TopSim's `limit` of %d; raise it, or use fewer",
+                               corpus->pair_count, s->limit);
+    double *points = s->meaning_distance == DIFFERING_ATTRIBUTES ? NULL : points_of(arena, s, corpus);
+    if (s->meaning_distance == COSINE &&
+        !make_unit_length(points, corpus->meaning_count, corpus->meanings[0].length))
+        return "a meaning of all zeros has no cosine distance";
+    cell_table table = {0};
+    const char *reason =
+        count_distances(arena, corpus, (distances){s->meaning_distance, s->message_distance, points}, &table)
+            ?: correlate_cells(&table, topsim);
+    free_cells(&table);
+    return reason;
+}
+
+static void give_topsim(sb_node *node, const state *s, const char *name, const sb_corpus *corpus) {
     double value = 0;
-    const char *reason = corpus->total < 3            ? "there are fewer than three messages"
-                         : corpus->meaning_count == 1 ? "all meanings are the same"
-                         : corpus->message_count == 1
-                             ? "all messages are the same"
-                             : correlate(arena, count_distances(arena, corpus), &value);
-    if (reason)
-        sb_undefined(node, name, reason);
-    else
-        sb_result(node, name, value);
+    const char *reason = find_topsim(sb_node_arena(node), s, corpus, &value);
+    sb_result_unless(node, name, reason, value);
 }
 
 static void finish(sb_node *node, void *context) {
     const state *s = context;
-    give_topsim(node, "topsim", s->corpus);
+    give_topsim(node, s, "topsim", s->heard.corpus);
     if (s->compared_field < 0)
         return;
     sb_corpus *one_word = sb_corpus_new(0);
-    for (int i = 0; i < s->corpus->meaning_count; i++) {
-        sb_phrase meaning = s->corpus->meanings[i];
+    for (int i = 0; i < s->heard.corpus->meaning_count; i++) {
+        sb_phrase meaning = s->heard.corpus->meanings[i];
         sb_corpus_add(one_word, meaning, (sb_phrase){meaning.values + s->compared_field, 1, 1},
                       meaning.count);
     }
-    give_topsim(node, sb_arena_printf(sb_node_arena(node), "topsim_%s_only", s->compare_with), one_word);
+    give_topsim(node, s, sb_arena_printf(sb_node_arena(node), "topsim_%s_only", s->compare_with), one_word);
     sb_corpus_free(one_word);
 }
 
-static const sb_port inputs[] = {
-    [MEANING] = {"meaning", SB_CHOICE, 0, "what each message is about"},
-    [MESSAGE] = {"message", SB_SYMBOLS, 0, "what was said"},
-    {0},
-};
-
 SB_PLUGIN(.doc = "Topographic similarity: how far similar meanings get similar messages",
-          .state_size = sizeof(state), .options = options, .inputs = inputs, .setup = setup,
-          .destroy = destroy, .forward = forward, .finish = finish);
+          .state_size = sizeof(state), .options = options, .inputs = sb_language_inputs, .setup = setup,
+          .destroy = sb_stop_listening, .forward = sb_listen, .finish = finish);

@@ -1,0 +1,1 @@
+add_shipped_plugin(envs/corpus PkgConfig::GLIB PkgConfig::JANSSON)
