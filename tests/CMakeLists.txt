@@ -3,6 +3,7 @@ foreach(kind envs agents algos metrics)
   sabir_add_plugin(${kind}/template ../templates/${kind}/plugin.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
 endforeach()
 sabir_add_plugin(agents/faulty fixtures/faulty.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
+sabir_add_plugin(agents/fragile fixtures/fragile.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/fragile)
 
 # Each AREA/test_NAME.c is one cmocka program, named AREA_NAME. It is linked with the other .c files of its folder.
 include_directories(. ${PROJECT_SOURCE_DIR}/core)

@@ -38,3 +38,6 @@ sb_recipe recipe_of_run(const arguments *args);
 
 // Frees the experiment, writes the report, and tells the user how the run ended.
 sb_status conclude(sb_experiment *experiment, sb_outcome outcome);
+
+// Installs the handlers of fatal signals.
+void explain_crashes(void);

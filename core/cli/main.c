@@ -105,6 +105,7 @@ int main(int argc, char **argv) {
         puts("sabir " SB_VERSION);
         return SB_DONE;
     }
+    explain_crashes();
     const command *c = find_command(argv[1]);
     const arguments args = parse(c, argc - 1, argv + 1);
     const sb_status status = c->run(&args);
