@@ -20,7 +20,11 @@ stages:
       all: {use: algos/bptt, trains: [policy], symbols: relaxed, max_norm: 5, in: {loss: world.error}}
     evaluate:
       test:
-        every: 100
+        every: 200
         episodes: 512
         final_episodes: 10000
         metrics: [lexicon, replay]
+        log: {mean_error: world.error}
+      # Both should fall to chance if the words carry the goal.
+      muted:    {episodes: 2000, set: {nodes.channel.change: mute}, log: {mean_error: world.error}}
+      shuffled: {episodes: 2000, set: {nodes.channel.change: shuffle}, log: {mean_error: world.error}}

@@ -120,6 +120,8 @@ enum {
     BY_ACTION,
     AT_DISTRACTOR = BY_ACTION + ACTIONS,
     AT_MIDDLE,
+    HOLDER_GOES,
+    HOLDER_LOOKS,
     SCORES
 };
 
@@ -132,7 +134,9 @@ static const char *const score_names[SCORES] = {"reward",
                                                 "final_error/look_at",
                                                 "final_error/do_nothing",
                                                 "at_distractor",
-                                                "at_middle"};
+                                                "at_middle",
+                                                "holder_goes",
+                                                "holder_looks"};
 
 typedef struct {
     double sum, count;
@@ -190,6 +194,15 @@ static void score_landmark(const layout *l, int world, const attempt *a, tally *
     score_ambiguity(l, world, a, &scores[AT_MIDDLE]);
 }
 
+// Whether a holder that others can see itself ends at its goal's landmark, as a guide would, or looks at it.
+static void score_cues(const layout *l, motion now, int world, int holder, tally *scores) {
+    const size_t at = (size_t)world * l->agent_count + holder;
+    const point position = points(now.position)[at];
+    const int mark = l->agents[at].goal.landmark;
+    add(&scores[HOLDER_GOES], nearest_landmark(l, world, position) == mark);
+    add(&scores[HOLDER_LOOKS], nearest_landmark(l, world, position + points(now.gaze)[at]) == mark);
+}
+
 void log_scores(sb_node *node, const layout *l, motion now) {
     tally scores[SCORES] = {0};
     for (int world = 0; world < l->worlds; world++) {
@@ -202,6 +215,8 @@ void log_scores(sb_node *node, const layout *l, motion now) {
                 add(&scores[BY_ACTION + a.goal->action], error);
             if (a.goal->landmark != NONE)
                 score_landmark(l, world, &a, scores);
+            if (a.goal->landmark != NONE && l->rules->sees.count)
+                score_cues(l, now, world, holder, scores);
         }
     }
     scores[REWARD] = (tally){-scores[ERROR].sum, l->worlds};

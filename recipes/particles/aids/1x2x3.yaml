@@ -1,0 +1,3 @@
+# What fast.yaml needs in this world.
+vars: {topic: [action, colour]}
+stages: {train: {steps: 3000}}
