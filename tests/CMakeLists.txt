@@ -38,6 +38,7 @@ target_link_options(plugins_support INTERFACE -rdynamic LINKER:--undefined=sb_sh
 pkg_check_modules(GIO REQUIRED IMPORTED_TARGET gio-2.0)
 add_tests(product PkgConfig::GIO)
 add_tests(core sabir_core)
+add_tests(data core_support PkgConfig::PNG)
 
 # These two arrange worlds by hand, so they link all of the particle world but its descriptor.
 file(GLOB particle_sources ${PROJECT_SOURCE_DIR}/plugins/envs/particles/*.c)
