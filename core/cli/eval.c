@@ -26,6 +26,7 @@ static sb_value *make_testing_stage(const arguments *args, sb_value *root) {
     sb_put(arena, tests, "steps", sb_text_new(arena, "0", place));
     sb_value *load = sb_submap(arena, sb_submap(arena, tests, "load", place), "run", place);
     sb_put(arena, load, "from", sb_text_new(arena, sb_literal(arena, args->operands[0]), place));
+    sb_put(arena, load, "unfinished", sb_text_new(arena, "true", place));
     if (sb_get(stage, "set"))
         sb_put(arena, tests, "set", sb_get(stage, "set"));
     if (sb_get(stage, "evaluate"))

@@ -56,11 +56,12 @@ static sb_evaluation_plan plan_evaluation(sb_arena *arena, sb_value *stage_view,
     const sb_value *view = seen_from(arena, stage_view, written);
     sb_value *section = sb_expand(arena, view, written);
     sb_evaluation_plan plan = {.name = section->key};
-    read_section(arena, section, "evaluation", sb_evaluation_options, (const char *[]){"set", "log", NULL},
-                 &plan.settings);
+    read_section(arena, section, "evaluation", sb_evaluation_options,
+                 (const char *[]){"set", "log", "guides", NULL}, &plan.settings);
     if (!strcmp(plan.name, "train"))
         sb_refuse(section->place, "'train' names the training means; give the evaluation another name");
     plan.graph = plan_graph(arena, view, section);
+    plan.guides = sb_read_guides(arena, sb_get(section, "guides"));
     if (!plan.settings.final_episodes)
         plan.settings.final_episodes = plan.settings.episodes;
     return plan;
@@ -68,7 +69,7 @@ static sb_evaluation_plan plan_evaluation(sb_arena *arena, sb_value *stage_view,
 
 static sb_load_plan plan_load(sb_arena *arena, sb_value *section) {
     sb_load_plan plan = {.value = section};
-    read_section(arena, section, "load", sb_load_options, (const char *[]){NULL}, &plan.settings);
+    read_section(arena, section, "load", sb_load_options, (const char *[]){"renamed", NULL}, &plan.settings);
     if (plan.settings.named.count && plan.settings.named.count != plan.settings.nodes.count)
         sb_refuse(sb_get(section, "named")->place, "`named` needs one name for each of `nodes`");
     return plan;

@@ -1,6 +1,7 @@
 // A recipe as the runtime takes it: stages and evaluations, each with its own nodes, and all vars filled in.
 #pragma once
 
+#include "recipe/guides.h"
 #include "recipe/load.h"
 #include "recipe/settings.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     const char *name;
     sb_evaluation_settings settings;
     sb_graph_plan graph;
+    sb_guides guides;
 } sb_evaluation_plan;
 
 typedef struct {

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const char *from, *made_by;
     sb_texts nodes, named;
-    bool other_split;
+    bool other_split, unfinished, partial;
 } sb_load_settings;
 
 typedef struct {

@@ -75,7 +75,12 @@ void sb_append_clips(GString *page, const json_t *figure) {
     size_t c, f;
     json_array_foreach (json_object_get(figure, "clips"), c, clip) {
         const json_t *frames = json_object_get(clip, "frames");
-        sb_markup(page, "<figure><div class='window'><div class='strip' style='--frames:%zu'>\n",
+        const json_t *picture = json_object_get(clip, "picture");
+        g_string_append(page, "<figure>");
+        if (picture)
+            sb_markup(page, "<img alt='%s' src='data:image/png;base64,%s'>", sb_text_at(picture, "caption"),
+                      sb_text_at(picture, "png"));
+        sb_markup(page, "<div class='window'><div class='strip' style='--frames:%zu'>\n",
                   json_array_size(frames));
         json_array_foreach (frames, f, frame)
             append_frame(page, frame, f ? json_array_get(frames, f - 1) : NULL,

@@ -10,6 +10,7 @@ typedef struct {
     const GPtrArray *series;
     GPtrArray *evaluations; // names; the place of one is its lines' style
     bool *drawn;            // for each series
+    const json_t *guides;   // {STAGE: {MEASURE: levels}}
 } curves;
 
 static const sb_series *series_at(const curves *all, guint i) {
@@ -51,7 +52,8 @@ static void append_plot(GString *out, curves *all, guint first) {
         return;
     sb_markup(out, "<figure class='card'><figcaption>%s <small>%s</small></figcaption>\n", measure,
               thinned ? "local mean and range" : "");
-    sb_draw_plot(out, &(sb_plot){"step", measure, (sb_line *)lines->data, (int)lines->len});
+    sb_draw_plot(out, &(sb_plot){"step", measure, (sb_line *)lines->data, (int)lines->len,
+                                 json_object_get(json_object_get(all->guides, stage), measure)});
     g_string_append(out, "</figure>\n");
 }
 
@@ -88,10 +90,10 @@ static void append_stage(GString *page, curves *all, const char *stage) {
     g_string_append(page, "</section>\n");
 }
 
-void sb_append_curves(GString *page, const GPtrArray *series) {
+void sb_append_curves(GString *page, const GPtrArray *series, const json_t *guides) {
     g_autoptr(GPtrArray) evaluations = g_ptr_array_new_with_free_func(g_free);
     bool *drawn = g_new0(bool, series->len);
-    curves all = {series, evaluations, drawn};
+    curves all = {series, evaluations, drawn, guides};
     for (guint i = 0; i < series->len; i++)
         line_of(&all, series_at(&all, i)); // hands out styles in the file's order
     for (guint i = 0; i < series->len; i++)

@@ -123,7 +123,7 @@ void sb_write_report(const char *folder) {
     g_string_append(page, "<body><main>\n");
     append_header(page, summary);
     append_headlines(page, summary);
-    sb_append_curves(page, series);
+    sb_append_curves(page, series, json_object_get(summary, "guides"));
     sb_append_figures(page, figures);
     append_record(page, summary, recipe);
     g_string_append(page, "</main></body></html>\n");

@@ -100,6 +100,11 @@ static void fit_axes(const sb_plot *plot, const path *paths, axis *x, axis *y) {
             include(y, point->high);
         }
     }
+    const char *label;
+    const json_t *level;
+    json_object_foreach (plot->levels, label, level)
+        if (is_drawable(json_number_value(level)))
+            include(y, json_number_value(level));
     choose_step(x);
     x->step = fmax(x->step, 1);
     choose_step(y);
@@ -190,6 +195,28 @@ static void draw_line(GString *out, const sb_line *line, const path *thinned, co
         }
 }
 
+// Labels stand side by side, as levels may lie close together.
+static void draw_levels(GString *out, const sb_plot *plot, const axis *y) {
+    int x = LEFT + 6;
+    const char *label;
+    const json_t *level;
+    json_object_foreach (plot->levels, label, level) {
+        const double value = json_number_value(level), at = place(y, value);
+        if (!is_drawable(value))
+            continue;
+        g_autofree char *text = g_strdup_printf("%s %.4g", label, value);
+        const int width = LETTER_WIDTH * (int)g_utf8_strlen(text, -1);
+        x = x + width > RIGHT ? LEFT + 6 : x;
+        sb_markup(out, "<path class='level' d='M%d %.1fH%d' stroke='#80868f' stroke-dasharray='3 4'/>", LEFT,
+                  at, RIGHT);
+        sb_markup(out,
+                  "<text x='%d' y='%.1f' font-size='11' stroke='#fff' stroke-width='3' "
+                  "paint-order='stroke'>%s</text>\n",
+                  x, at + 4, text);
+        x += width;
+    }
+}
+
 // Returns the height that the plot needs.
 static int draw_legend(GString *out, const sb_plot *plot) {
     int x = LEFT, y = LEGEND_TOP;
@@ -222,6 +249,7 @@ void sb_draw_plot(GString *out, const sb_plot *plot) {
               "stroke-linecap='round'>\n",
               WIDTH, height, plot->y_label, plot->x_label);
     draw_axes(out, plot, &x, &y);
+    draw_levels(out, plot, &y);
     for (int i = 0; i < plot->count; i++)
         draw_line(out, &plot->lines[i], &paths[i], &x, &y);
     g_string_append_printf(out, "%s</svg>\n", legend->str);

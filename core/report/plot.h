@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 
 // A y that is not finite leaves a gap. Where low < high, a band is drawn behind the line.
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     const char *x_label, *y_label;
     const sb_line *lines;
     int count;
+    json_t *levels; // {LABEL: y}: level lines to read the others against; may be NULL
 } sb_plot;
 
 // A line of more points is thinned: each point drawn is the mean of a stretch, and its band covers the

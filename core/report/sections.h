@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 // Of sb_read_series.
-void sb_append_curves(GString *page, const GPtrArray *series);
+void sb_append_curves(GString *page, const GPtrArray *series, const json_t *guides);
 
 // Of sb_read_figures.
 void sb_append_figures(GString *page, const json_t *figures);

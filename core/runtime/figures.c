@@ -71,14 +71,17 @@ static json_t *base64_png(sb_node *node, const sb_picture *picture) {
     return json_string(encoded);
 }
 
+static json_t *picture_object(sb_node *node, const sb_picture *picture) {
+    return json_pack("{so so si si so}", "group", text(picture->group), "caption", text(picture->caption),
+                     "width", picture->width, "height", picture->height, "png", base64_png(node, picture));
+}
+
 void sb_show_gallery(sb_node *node, const char *title, const sb_picture *pictures, int count) {
     if (!sb_is_final(node))
         return;
     json_t *list = json_array();
     for (const sb_picture *picture = pictures; picture < pictures + count; picture++)
-        json_array_append_new(list, json_pack("{so so si si so}", "group", text(picture->group), "caption",
-                                              text(picture->caption), "width", picture->width, "height",
-                                              picture->height, "png", base64_png(node, picture)));
+        json_array_append_new(list, picture_object(node, picture));
     sb_add_figure(node, json_pack("{ss so so}", "type", "gallery", "title", text(title), "pictures", list));
 }
 
@@ -104,8 +107,9 @@ void sb_show_clips(sb_node *node, const char *title, const sb_clip *clips, int c
         json_t *frames = json_array();
         for (int i = 0; i < clip->count; i++)
             json_array_append_new(frames, frame_object(&clip->frames[i]));
-        json_array_append_new(list, json_pack("{so si so}", "caption", text(clip->caption), "grid",
-                                              clip->grid, "frames", frames));
+        json_array_append_new(list, json_pack("{so si so so*}", "caption", text(clip->caption), "grid",
+                                              clip->grid, "frames", frames, "picture",
+                                              clip->picture ? picture_object(node, clip->picture) : NULL));
     }
     sb_add_figure(node, json_pack("{ss so so}", "type", "clips", "title", text(title), "clips", list));
 }

@@ -2,6 +2,7 @@
 #include "runtime/evaluate.h"
 #include "runtime/files.h"
 #include "runtime/run_folder.h"
+#include "runtime/thresholds.h"
 #include "runtime/turns.h"
 #include "runtime/weights.h"
 #include "tensor/isa.h"
@@ -120,9 +121,12 @@ static void report(run *r, sb_stage *stage) {
 
     g_autofree char *history = is_kept ? start_history(r, plan) : NULL;
     sb_results results = sb_results_new(is_final ? r->folder.path : history, plan->name, is_final);
-    for (int i = 0; i < plan->evaluation_count; i++)
-        if (is_final || is_kept || is_due(&r->at, plan->evaluations[i].settings.every))
-            sb_evaluate(stage, i, r->at.step, &results, &stopping);
+    for (int i = 0; i < plan->evaluation_count; i++) {
+        if (!is_final && !is_kept && !is_due(&r->at, plan->evaluations[i].settings.every))
+            continue;
+        sb_evaluate(stage, i, r->at.step, &results, &stopping);
+        sb_note_thresholds(&plan->evaluations[i], &r->at, &results);
+    }
     const bool whole = !stopping;
     if (whole) {
         if (is_final || is_due(&r->at, plan->settings.log_every))
@@ -156,8 +160,10 @@ static void enter_stage(run *r, int index) {
     r->at.step = 0;
     r->at.reported = -1;
     r->at.means.first = NULL;
-    if (index < r->experiment->plan->stage_count)
+    if (index < r->experiment->plan->stage_count) {
         sb_begin_stage(r->experiment, &r->experiment->stages[index]);
+        sb_forget_thresholds(&r->experiment->plan->stages[index], &r->at);
+    }
     save(r);
 }
 
@@ -172,6 +178,7 @@ static sb_outcome carry_on(run *r, bool from_the_start) {
     sb_tape *tape = sb_tape_new(), *former_tape = sb_tape_use(tape);
     r->status = g_string_new(NULL);
 
+    json_object_set_new(r->folder.summary, "guides", sb_guide_levels(r->experiment->plan));
     sb_write_summary(&r->folder, "running", NULL, seconds(r), &r->at);
     if (from_the_start) {
         sb_initialise_experiment(r->experiment);

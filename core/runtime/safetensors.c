@@ -134,3 +134,10 @@ bool sb_find_tensor(const sb_safetensors *file, const char *name, sb_tensor *vie
         damaged(file, "the shape does not match the data of ", name);
     return true;
 }
+
+const char *sb_next_tensor_name(const sb_safetensors *file, const char *after) {
+    void *at = after ? json_object_iter_next(file->header, json_object_iter_at(file->header, after))
+                     : json_object_iter(file->header);
+    const char *name = json_object_iter_key(at);
+    return name && !strcmp(name, "__metadata__") ? sb_next_tensor_name(file, name) : name;
+}

@@ -18,3 +18,6 @@ SB_API const char *sb_safetensors_metadata(const sb_safetensors *file, const cha
 
 // Makes `view` look at the named tensor's bytes, which may be unaligned. False if there is none.
 SB_API bool sb_find_tensor(const sb_safetensors *file, const char *name, sb_tensor *view);
+
+// The name that follows `after`, or with NULL the first; NULL at the end.
+const char *sb_next_tensor_name(const sb_safetensors *file, const char *after);

@@ -1,5 +1,6 @@
 #include "runtime/weights.h"
 #include "runtime/checkpoint.h"
+#include "runtime/pytorch.h"
 #include "runtime/safetensors.h"
 
 #include <glib.h>
@@ -14,6 +15,7 @@ typedef struct {
     sb_safetensors *file;
     json_t *splits; // the file's
     bool apply;
+    bool is_from_pytorch; // as any file is taken to be that Sabir did not write
 } loading;
 
 // The node as one of the stage's graphs runs it.
@@ -64,22 +66,60 @@ static void check_split(const loading *l, const char *name, const char *theirs) 
     }
 }
 
-static void load_entry(const loading *l, const sb_entry *entry, const char *name_there) {
+static bool is_within(const char *name, const char *prefix) {
+    return g_str_has_prefix(name, prefix) && (!name[strlen(prefix)] || name[strlen(prefix)] == '.');
+}
+
+static const char *name_in_file(const loading *l, const sb_entry *entry, const char *node_there) {
+    sb_arena *arena = l->experiment->workspace.arena;
+    const char *ours = entry->owner, *theirs = node_there;
+    SB_EACH (renamed, sb_as_map(sb_get(l->plan->value, "renamed"))) {
+        if (is_within(entry->name, renamed->key) && strlen(renamed->key) >= strlen(ours)) {
+            ours = renamed->key;
+            theirs = sb_as_text(renamed);
+        }
+    }
+    const char *name = sb_arena_printf(arena, "%s%s", theirs, entry->name + strlen(ours)), *other;
+    for (int choice = 0; l->is_from_pytorch && (other = sb_pytorch_name(arena, name, choice)); choice++)
+        if (sb_find_tensor(l->file, other, &(sb_tensor){0}))
+            return other;
+    return name;
+}
+
+static void load_entry(const loading *l, const sb_entry *entry, const char *node_there) {
     sb_arena *arena = l->experiment->workspace.arena;
     const sb_place place = sb_get(l->plan->value, "from")->place;
-    const char *name = sb_arena_printf(arena, "%s%s", name_there, entry->name + strlen(entry->owner));
+    const char *name = name_in_file(l, entry, node_there);
     sb_tensor *x = entry->tensor, found;
     if (!sb_find_tensor(l->file, name, &found))
         sb_refuse(
             place,
             "%s has no %s; give %s the plugin and options that it was trained with, or say under `named` "
-            "what it is called there",
+            "or `renamed` what it is called there",
             l->path, name, entry->owner);
-    if (found.dtype != x->dtype || !sb_same_shape(found.shape, x->shape))
-        sb_refuse(place, "%s is %s in %s, but %s here; give %s the sizes that it was trained with", name,
-                  sb_shape_text(arena, found.shape), l->path, sb_shape_text(arena, x->shape), entry->owner);
-    if (l->apply)
+    const sb_shape shape = l->is_from_pytorch ? sb_pytorch_shape(entry->name, x->shape) : x->shape;
+    if (found.dtype != x->dtype || !sb_same_shape(found.shape, shape))
+        sb_refuse(place, "%s is %s in %s, but %s here%s; give %s the sizes that it was trained with", name,
+                  sb_shape_text(arena, found.shape), l->path, sb_shape_text(arena, shape),
+                  l->is_from_pytorch ? ", in PyTorch's layout" : "", entry->owner);
+    if (l->apply && l->is_from_pytorch)
+        sb_copy_from_pytorch(entry->name, x, found.u8);
+    else if (l->apply)
         memcpy(x->data, found.data, x->size * sb_dtype_size(x->dtype));
+}
+
+// Without, say, the batch norm that it was trained with, a node would load and then give nonsense.
+static void check_nothing_is_left(const loading *l, const sb_node *node, const char *node_there) {
+    sb_arena *arena = l->experiment->workspace.arena;
+    for (const char *name = NULL; (name = sb_next_tensor_name(l->file, name));)
+        if (is_within(name, node_there) &&
+            !sb_store_find(l->experiment->workspace.store,
+                           sb_arena_printf(arena, "%s%s", node->scope.owner, name + strlen(node_there))))
+            sb_refuse(
+                sb_get(l->plan->value, "from")->place,
+                "%s has %s, for which %s has no place; give it the options that it was trained with, or "
+                "allow it with stages.%s.load.%s.partial=true",
+                l->path, name, node->name, l->stage->plan->name, l->plan->value->key);
 }
 
 static void load_node(const loading *l, const sb_node *node, const char *name_there) {
@@ -91,6 +131,8 @@ static void load_node(const loading *l, const sb_node *node, const char *name_th
         json_object_set(l->experiment->splits, node->scope.owner, split);
     for (int i = 0; i < node->scope.count; i++)
         load_entry(l, node->scope.entries[i], name_there);
+    if (l->plan->settings.nodes.count && !l->plan->settings.partial && !l->is_from_pytorch)
+        check_nothing_is_left(l, node, name_there);
 }
 
 static const char *file_to_load(sb_arena *arena, const sb_load_plan *plan) {
@@ -104,11 +146,38 @@ static const char *file_to_load(sb_arena *arena, const sb_load_plan *plan) {
     return path;
 }
 
+// A kept step of a run's history has no summary, and neither has a file that was copied on purpose.
+static void check_finished(const loading *l) {
+    g_autofree char *folder = g_path_get_dirname(l->path);
+    g_autofree char *path = g_build_filename(folder, "summary.json", NULL);
+    json_auto_t *summary =
+        g_str_has_suffix(l->path, "/" SB_CHECKPOINT) ? json_load_file(path, 0, NULL) : NULL;
+    const char *status = json_string_value(json_object_get(summary, "status"));
+    if (status && strcmp(status, "done") != 0 && !l->plan->settings.unfinished)
+        sb_refuse(sb_get(l->plan->value, "from")->place,
+                  "the run in %s has not finished (its status is '%s'); let it end or `sabir resume` it, or "
+                  "allow it with stages.%s.load.%s.unfinished=true",
+                  folder, status, l->stage->plan->name, l->plan->value->key);
+}
+
+static void warn_of_unknown_split(const loading *l) {
+    if (l->is_from_pytorch && !json_object_size(l->splits) && !l->plan->settings.other_split &&
+        l->stage->graph_count && split_of(l->stage->graphs[0]))
+        fprintf(stderr,
+                "%s does not say which split it was trained on; if it saw held-out items, tests will flatter "
+                "it.\n",
+                l->path);
+}
+
 static void load(sb_experiment *experiment, const sb_stage *stage, const sb_load_plan *plan, bool apply) {
     sb_arena *arena = experiment->workspace.arena;
     loading l = {experiment, stage, plan, file_to_load(arena, plan), .apply = apply};
     l.file = sb_open_safetensors(l.path);
     l.splits = sb_splits_of(l.file);
+    l.is_from_pytorch = !sb_safetensors_metadata(l.file, "format_version");
+    check_finished(&l);
+    if (!apply)
+        warn_of_unknown_split(&l);
     const sb_value *names = sb_as_list(arena, sb_get(plan->value, "nodes"));
     for (int i = 0; i < plan->settings.nodes.count; i++) {
         const sb_node *node = node_in_stage(stage, names->items[i]);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { SOURCE, ACTION };
-enum { GRID, GOAL, TARGET, REWARD };
+enum { GRID, GOAL, TARGET, REWARD, MOVED };
 enum { FIRST, SECOND, RELATION, FIELDS };
 
 typedef struct {
@@ -117,6 +117,7 @@ static void setup(sb_node *node, void *self) {
     s->action[1] = (sb_field){"move", 4, way_names};
     sb_expect(node, ACTION, sb_choice_type(s->action, SB_COUNT(s->action)));
     sb_set_type(node, GRID, sb_choice_type(s->grid, SB_COUNT(s->grid)));
+    sb_set_type(node, MOVED, sb_choice_type(s->grid, SB_COUNT(s->grid)));
     sb_set_type(node, GOAL, s->source->meaning);
     sb_set_type(node, TARGET, s->source->view);
     sb_set_episodes(node, s->batch, s->time_limit);
@@ -142,6 +143,7 @@ static const sb_port outputs[] = {
     [GOAL] = {"goal", SB_CHOICE, SB_PER_EPISODE, "the target's attributes"},
     [TARGET] = {"target", SB_DATA, SB_PER_EPISODE, "a view of the goal"},
     [REWARD] = {"reward", SB_REAL, SB_OUTCOME, "what the step earned"},
+    [MOVED] = {"moved", SB_CHOICE, SB_OUTCOME, "the grid as the step left it"},
     {0},
 };
 

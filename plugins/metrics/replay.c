@@ -124,7 +124,7 @@ static void finish(sb_node *node, void *self) {
     const state *s = self;
     sb_clip *clips = sb_arena_alloc(sb_node_arena(node), s->episodes, sizeof *clips);
     for (int i = 0; i < s->count; i++)
-        clips[i] = (sb_clip){s->kept[i].frames, s->ticks, s->kept[i].caption, 0};
+        clips[i] = (sb_clip){s->kept[i].frames, s->ticks, .caption = s->kept[i].caption};
     sb_show_clips(node, "Episodes", clips, s->count);
 }
 

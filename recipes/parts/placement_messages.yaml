@@ -7,6 +7,7 @@ nodes:
   channel:      {use: agents/channel, in: {message: speaker}}
   ears:         {use: agents/reader, hidden: 64, in: {message: channel}}
   policy:       {in: {input: [world.grid, ears]}}
+  episodes:     {in: {message: channel}}
 
 stages:
   train:
@@ -15,4 +16,4 @@ stages:
     evaluate:
       shuffled:   # each episode hears another's message, so any gain over a goal-blind policy must vanish
         set: {nodes.policy.act: sample, nodes.channel.change: shuffle}
-        log: {step_reward: world.reward}
+        metrics: [episodes]

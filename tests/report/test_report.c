@@ -126,7 +126,7 @@ static void undefined_values_leave_gaps(void **state) {
 
 static void draw(const sb_point *points, size_t count) {
     GString *svg = g_string_new(NULL);
-    sb_draw_plot(svg, &(sb_plot){"x", "y", &(sb_line){"a & b", 9, points, count}, 1});
+    sb_draw_plot(svg, &(sb_plot){"x", "y", &(sb_line){"a & b", 9, points, count}, 1, NULL});
     g_autoptr(GMarkupParseContext) parser = g_markup_parse_context_new(&(GMarkupParser){0}, 0, NULL, NULL);
     assert_true(g_markup_parse_context_parse(parser, svg->str, -1, NULL));
     assert_true(g_markup_parse_context_end_parse(parser, NULL));

@@ -72,7 +72,8 @@ typedef struct {
     const sb_frame *frames;
     int count;
     const char *caption;
-    int grid; // cells along a side, drawn behind the marks; 0 for none
+    int grid;                  // cells along a side, drawn behind the marks; 0 for none
+    const sb_picture *picture; // shown beside it; may be NULL
 } sb_clip;
 
 // Clips that play side by side, each in a loop.
