@@ -35,7 +35,7 @@ target_link_options(sabir_core PRIVATE LINKER:-Bsymbolic-functions)
 add_subdirectory(report)
 add_subdirectory(sheet)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c sweep/*.c)
 add_executable(sabir ${cli_sources})
 set_target_properties(sabir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(sabir PRIVATE SB_VERSION="${PROJECT_VERSION}")

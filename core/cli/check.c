@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "recipe/sweep.h"
 #include "runtime/weights.h"
 #include "verify/verify.h"
 
@@ -106,7 +107,9 @@ static sb_status check_plugin(const arguments *args) {
 sb_status check_command(const arguments *args) {
     if (names_plugin(args->arena, args->operands[0]))
         return check_plugin(args);
-    sb_experiment *experiment = sb_experiment_new(sb_make_plan(recipe_of(args)));
+    const bool is_sweep = sb_has_sweep(args->arena, args->operands[0]);
+    sb_experiment *experiment =
+        sb_experiment_new(sb_make_plan(is_sweep ? check_sweep(args) : recipe_of(args)));
     sb_check_beginnings(experiment, 0);
     g_autoptr(GHashTable) sources = g_hash_table_new(g_str_hash, g_str_equal);
     for (const sb_stage *stage = experiment->stages;

@@ -8,15 +8,19 @@ typedef struct {
     sb_arena *arena;
     char **operands; // the recipe, the folder or the plugin; then any KEY=VALUE
     int operand_count;
-    const char *out; // or NULL
-    int steps;       // or -1
-    int threads;     // or 0
-    bool json;
+    const char *out;  // or NULL
+    int steps;        // or -1
+    int threads;      // or 0
+    int jobs;         // or 0
+    const char *only; // or NULL
+    bool json, slurm;
 } arguments;
 
 sb_status run_command(const arguments *args);
 sb_status eval_command(const arguments *args);
 sb_status resume_command(const arguments *args);
+sb_status sweep_command(const arguments *args);
+sb_status report_command(const arguments *args);
 sb_status check_command(const arguments *args);
 sb_status analyze_command(const arguments *args);
 sb_status plugins_command(const arguments *args);
@@ -33,8 +37,16 @@ sb_value *settings_of(const arguments *args);
 // The recipe that the first operand names, with the settings and --steps applied.
 sb_recipe recipe_of(const arguments *args);
 
-// The recipe of the run in the folder that the first operand names.
-sb_recipe recipe_of_run(const arguments *args);
+sb_recipe recipe_of_run(sb_arena *arena, const char *folder);
+
+sb_status resume_run(sb_arena *arena, const char *folder);
+sb_status resume_sweep(const arguments *args);
+
+// Prints the sweep's size, and returns the recipe of its first job.
+sb_recipe check_sweep(const arguments *args);
+
+// Writes a comparison into `out`, or with NULL into a new folder, and prints its table.
+void compare_runs(char *const *folders, int count, const char *out);
 
 // Frees the experiment, writes the report, and tells the user how the run ended.
 sb_status conclude(sb_experiment *experiment, sb_outcome outcome);

@@ -57,7 +57,7 @@ static void outrank_sets(sb_arena *arena, const sb_value *root, sb_value *stage,
 }
 
 sb_status eval_command(const arguments *args) {
-    sb_recipe recipe = recipe_of_run(args);
+    sb_recipe recipe = recipe_of_run(args->arena, args->operands[0]);
     sb_value *stage = make_testing_stage(args, recipe.root), *settings = settings_of(args);
     pin_vars_to_seed(args->arena, recipe.root);
     outrank_sets(args->arena, recipe.root, stage, settings);

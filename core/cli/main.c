@@ -1,11 +1,20 @@
 #include "cli/cli.h"
+#include "recipe/sweep.h"
 
 #include <glib.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { OUT = 1 << 0, STEPS = 1 << 1, THREADS = 1 << 2, JSON = 1 << 3 };
+enum {
+    OUT = 1 << 0,
+    STEPS = 1 << 1,
+    THREADS = 1 << 2,
+    JSON = 1 << 3,
+    JOBS = 1 << 4,
+    SLURM = 1 << 5,
+    ONLY = 1 << 6
+};
 
 typedef struct {
     const char *name, *operands;
@@ -18,7 +27,10 @@ typedef struct {
 static const command commands[] = {
     {"run", "RECIPE [KEY=VALUE...]", 1, INT_MAX, OUT | STEPS | THREADS, run_command, "Run a recipe"},
     {"eval", "DIR [KEY=VALUE...]", 1, INT_MAX, OUT | THREADS, eval_command, "Test a run's checkpoint again"},
-    {"resume", "DIR", 1, 1, 0, resume_command, "Continue a stopped run"},
+    {"sweep", "RECIPE [KEY=A,B,C...]", 1, INT_MAX, OUT | STEPS | THREADS | JOBS | SLURM, sweep_command,
+     "Run a recipe's variants and seeds, and compare them"},
+    {"resume", "DIR", 1, 1, JOBS | SLURM | ONLY, resume_command, "Continue a stopped run or sweep"},
+    {"report", "DIR...", 1, INT_MAX, OUT, report_command, "Write one page that compares runs"},
     {"check", "RECIPE [KEY=VALUE...]", 1, INT_MAX, STEPS, check_command,
      "Check a recipe and print its wiring"},
     {"analyze", "FILE [KEY=VALUE...]", 1, INT_MAX, THREADS | JSON, analyze_command,
@@ -47,6 +59,12 @@ static const command *find_command(const char *name) {
     sb_refuse_name((sb_place){name, 0}, "there is no command", name, &names);
 }
 
+static const char *read_text(sb_arena *arena, char *text) {
+    const char *kept = text ? sb_arena_printf(arena, "%s", text) : NULL;
+    g_free(text);
+    return kept;
+}
+
 static int read_count(sb_arena *arena, const char *flag, char *text, int low, int high, int absent) {
     if (!text)
         return absent;
@@ -60,13 +78,18 @@ static int read_count(sb_arena *arena, const char *flag, char *text, int low, in
 
 // `argv` starts at the command's name.
 static arguments parse(const command *c, int argc, char **argv) {
-    char *out = NULL, *steps = NULL, *threads = NULL;
-    gboolean json = false;
+    char *out = NULL, *steps = NULL, *threads = NULL, *jobs = NULL, *only = NULL;
+    gboolean json = false, slurm = false;
     const GOptionEntry flags[] = {
-        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "The run folder; by default a new one under runs/", "DIR"},
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "The folder to write; by default a new one under runs/",
+         "DIR"},
         {"steps", 0, 0, G_OPTION_ARG_FILENAME, &steps, "The length of each stage", "N"},
-        {"threads", 0, 0, G_OPTION_ARG_FILENAME, &threads, "By default, one for each core", "N"},
+        {"threads", 0, 0, G_OPTION_ARG_FILENAME, &threads, "For each run; by default its share of the cores",
+         "N"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print one flat JSON object", NULL},
+        {"jobs", 0, 0, G_OPTION_ARG_FILENAME, &jobs, "How many of a sweep's jobs run at once", "N"},
+        {"slurm", 0, 0, G_OPTION_ARG_NONE, &slurm, "Submit a sweep's jobs to Slurm", NULL},
+        {"only", 0, 0, G_OPTION_ARG_FILENAME, &only, "Run one job of a sweep", "JOB"},
     };
     arguments args = {.arena = sb_arena_new()};
     g_set_prgname(sb_arena_printf(args.arena, "sabir %s", c->name));
@@ -83,8 +106,10 @@ static arguments parse(const command *c, int argc, char **argv) {
 
     args.operands = argv + 1;
     args.operand_count = argc - 1;
-    args.out = out ? sb_arena_printf(args.arena, "%s", out) : NULL;
-    g_free(out);
+    args.out = read_text(args.arena, out);
+    args.only = read_text(args.arena, only);
+    args.slurm = slurm;
+    args.jobs = read_count(args.arena, "--jobs", jobs, 1, SB_MOST_JOBS, 0);
     args.json = json;
     args.steps = read_count(args.arena, "--steps", steps, 0, 2000000000, -1);
     args.threads = read_count(args.arena, "--threads", threads, 1, SB_MAX_THREADS, 0);

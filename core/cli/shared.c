@@ -11,19 +11,15 @@ sb_value *settings_of(const arguments *args) {
 
 sb_recipe recipe_of(const arguments *args) {
     const sb_recipe recipe = sb_load_recipe(args->arena, args->operands[0], settings_of(args));
-    const char *steps = sb_arena_printf(args->arena, "%d", args->steps);
-    const sb_place flag = {sb_arena_printf(args->arena, "--steps %s", steps), 0};
-    SB_EACH (stage, sb_as_map(sb_get(recipe.root, "stages")))
-        if (args->steps >= 0 && sb_get(stage, "learners"))
-            sb_put(args->arena, stage, "steps", sb_text_new(args->arena, steps, flag));
+    sb_set_steps(recipe, args->steps);
     return recipe;
 }
 
-sb_recipe recipe_of_run(const arguments *args) {
-    const char *path = sb_arena_printf(args->arena, "%s/recipe.yaml", args->operands[0]);
+sb_recipe recipe_of_run(sb_arena *arena, const char *folder) {
+    const char *path = sb_arena_printf(arena, "%s/recipe.yaml", folder);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        sb_mistake("%s is not a run folder: there is no %s", args->operands[0], path);
-    return sb_load_recipe(args->arena, path, NULL);
+        sb_mistake("%s is not a run folder: there is no %s", folder, path);
+    return sb_load_recipe(arena, path, NULL);
 }
 
 sb_status conclude(sb_experiment *experiment, sb_outcome outcome) {

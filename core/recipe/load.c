@@ -183,3 +183,11 @@ sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_value *sett
     check_includes_stand(&l);
     return l.recipe;
 }
+
+void sb_set_steps(sb_recipe recipe, int steps) {
+    const char *text = sb_arena_printf(recipe.arena, "%d", steps);
+    const sb_place flag = {sb_arena_printf(recipe.arena, "--steps %s", text), 0};
+    SB_EACH (stage, sb_as_map(sb_get(recipe.root, "stages")))
+        if (steps >= 0 && sb_get(stage, "learners"))
+            sb_put(recipe.arena, stage, "steps", sb_text_new(recipe.arena, text, flag));
+}

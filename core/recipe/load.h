@@ -17,5 +17,8 @@ SB_API sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_valu
 // Applies the command line's settings, refusing a knob that would change nothing.
 SB_API void sb_override(sb_recipe *recipe, const sb_value *settings);
 
+// What --steps does: sets the length of each stage that has learners, unless `steps` is -1.
+SB_API void sb_set_steps(sb_recipe recipe, int steps);
+
 // A path as the recipe means it: from the folder of the file that has it, or else the working folder.
 SB_API const char *sb_absolute_path(sb_arena *arena, const sb_value *value);

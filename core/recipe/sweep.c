@@ -4,6 +4,7 @@
 #include "recipe/read_options.h"
 #include "recipe/shipped.h"
 #include "recipe/vars.h"
+#include "recipe/yaml_text.h"
 
 #include <sabir/threads.h>
 
@@ -212,6 +213,13 @@ static void list_jobs(const expansion *e, sb_sweep *sweep) {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < sweep->job_count; i++)
         sweep->jobs[i].name = name_job(e->arena, &sweep->jobs[i], taken);
+}
+
+bool sb_has_sweep(sb_arena *arena, const char *path) {
+    const sb_place place = {path, 0};
+    path = sb_find_recipe(arena, path, path, place);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+           sb_get(sb_read_yaml(arena, path, place), "sweep"); // a pipe cannot be read twice
 }
 
 sb_sweep sb_expand_sweep(sb_arena *arena, const char *path, char *const *arguments, int count) {

@@ -32,6 +32,9 @@ typedef struct {
     int job_count;
 } sb_sweep;
 
+// Whether the file itself has the section.
+SB_API bool sb_has_sweep(sb_arena *arena, const char *path);
+
 // Each of `arguments` is KEY=a,b,c for an axis, variant=a,b to keep some variants, or sweep.PATH=VALUE.
 SB_API sb_sweep sb_expand_sweep(sb_arena *arena, const char *path, char *const *arguments, int count);
 

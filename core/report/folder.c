@@ -34,6 +34,13 @@ char *sb_report_path(const char *folder) {
     return g_build_filename(folder, "report.html", NULL);
 }
 
+void sb_save_text(const char *folder, const char *name, const GString *text) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!g_file_set_contents(path, text->str, (gssize)text->len, &error))
+        sb_fail("cannot write the report: %s", error->message);
+}
+
 json_t *sb_read_summary(const char *folder) {
     return read_json(folder, "summary.json", JSON_OBJECT, false);
 }

@@ -7,6 +7,9 @@
 
 char *sb_report_path(const char *folder);
 
+// Atomically.
+void sb_save_text(const char *folder, const char *name, const GString *text);
+
 json_t *sb_read_summary(const char *folder);
 json_t *sb_read_figures(const char *folder); // an array, empty if there is no file
 char *sb_read_recipe(const char *folder);    // NULL if there is no file

@@ -9,14 +9,14 @@ static const unsigned char style[] = {
     0};
 
 // The policy forbids scripts and the network, whatever a run folder holds.
-static void append_head(GString *page, const json_t *summary) {
+void sb_append_head(GString *page, const char *title) {
     sb_markup(page,
               "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
               "<meta http-equiv='Content-Security-Policy' "
               "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
               "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
               "<title>%s &middot; Sabir</title>\n",
-              sb_text_at(summary, "name"));
+              title);
     g_string_append_printf(page, "<style>\n%s</style></head>\n", (const char *)style);
 }
 
@@ -116,10 +116,10 @@ void sb_write_report(const char *folder) {
     json_auto_t *summary = sb_read_summary(folder);
     json_auto_t *figures = sb_read_figures(folder);
     g_autoptr(GPtrArray) series = sb_read_series(folder);
-    g_autofree char *recipe = sb_read_recipe(folder), *path = sb_report_path(folder);
+    g_autofree char *recipe = sb_read_recipe(folder);
 
     g_autoptr(GString) page = g_string_new(NULL);
-    append_head(page, summary);
+    sb_append_head(page, sb_text_at(summary, "name"));
     g_string_append(page, "<body><main>\n");
     append_header(page, summary);
     append_headlines(page, summary);
@@ -127,8 +127,5 @@ void sb_write_report(const char *folder) {
     sb_append_figures(page, figures);
     append_record(page, summary, recipe);
     g_string_append(page, "</main></body></html>\n");
-
-    g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents(path, page->str, (gssize)page->len, &error))
-        sb_fail("cannot write the report: %s", error->message);
+    sb_save_text(folder, "report.html", page);
 }

@@ -4,6 +4,9 @@
 #include <glib.h>
 #include <jansson.h>
 
+// All that comes before the body.
+void sb_append_head(GString *page, const char *title);
+
 // Of sb_read_series.
 void sb_append_curves(GString *page, const GPtrArray *series, const json_t *guides);
 

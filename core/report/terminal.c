@@ -1,50 +1,8 @@
 // The text that closes a run.
 #include "folder.h"
 #include "report.h"
+#include "tables.h"
 #include "text.h"
-
-// A label from a user's data must not move the cursor or recolour the terminal.
-static gunichar harmless(const char *at) {
-    gunichar letter = g_utf8_get_char(at);
-    return g_unichar_iscntrl(letter) ? ' ' : letter;
-}
-
-static int width_of(const char *text) {
-    int width = 0;
-    for (; *text; text = g_utf8_next_char(text))
-        width += g_unichar_iszerowidth(harmless(text)) ? 0 : g_unichar_iswide(harmless(text)) ? 2 : 1;
-    return width;
-}
-
-static void print_text(FILE *out, const char *text) {
-    for (char bytes[6]; *text; text = g_utf8_next_char(text))
-        fwrite(bytes, 1, g_unichar_to_utf8(harmless(text), bytes), out);
-}
-
-// `rows` is an array of arrays of strings.
-static void print_aligned(FILE *out, const json_t *rows) {
-    g_autoptr(GArray) widths = g_array_new(false, true, sizeof(int));
-    size_t row, column;
-    const json_t *cells, *cell;
-    json_array_foreach (rows, row, cells) {
-        g_array_set_size(widths, MAX(widths->len, json_array_size(cells)));
-        json_array_foreach (cells, column, cell) {
-            int *width = &g_array_index(widths, int, column);
-            *width = MAX(*width, width_of(sb_text_of(cell)));
-        }
-    }
-    json_array_foreach (rows, row, cells) {
-        int padding = 0;
-        json_array_foreach (cells, column, cell) {
-            fprintf(out, "%*s", padding + 2, "");
-            print_text(out, sb_text_of(cell));
-            padding = g_array_index(widths, int, column) - width_of(sb_text_of(cell));
-        }
-        fputc('\n', out);
-    }
-    if (json_array_size(rows))
-        fputc('\n', out);
-}
 
 static void print_metrics(FILE *out, const json_t *summary) {
     json_auto_t *rows = json_array();
@@ -56,7 +14,7 @@ static void print_metrics(FILE *out, const json_t *summary) {
             json_array_append_new(
                 rows, json_pack("[ss++]", name, sb_format_metric(value).text, *reason ? ": " : "", reason));
     }
-    print_aligned(out, rows);
+    sb_print_aligned(out, rows);
 }
 
 static void print_table(FILE *out, const json_t *table) {
@@ -71,9 +29,9 @@ static void print_table(FILE *out, const json_t *table) {
         json_array_append(rows, json_array_get(all, row));
     g_autofree char *title =
         g_strdup_printf("%s: %s", sb_text_at(table, "evaluation"), sb_text_at(table, "title"));
-    print_text(out, title);
+    sb_print_text(out, title);
     fputc('\n', out);
-    print_aligned(out, rows);
+    sb_print_aligned(out, rows);
 }
 
 void sb_print_findings(const json_t *summary, const json_t *figures, FILE *out) {

@@ -11,6 +11,16 @@ void sb_markup(GString *out, const char *format, ...) {
     g_string_append(out, text);
 }
 
+gunichar sb_harmless(const char *at) {
+    const gunichar letter = g_utf8_get_char(at);
+    return g_unichar_iscntrl(letter) ? ' ' : letter;
+}
+
+void sb_print_text(FILE *out, const char *text) {
+    for (char bytes[6]; *text; text = g_utf8_next_char(text))
+        fwrite(bytes, 1, g_unichar_to_utf8(sb_harmless(text), bytes), out);
+}
+
 const char *sb_text_of(const json_t *value) {
     return json_is_string(value) ? json_string_value(value) : "";
 }

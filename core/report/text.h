@@ -9,6 +9,10 @@
 // Appends the format as it is, and its arguments, which are UTF-8, escaped. GLib misreads a precision of *.
 void sb_markup(GString *out, const char *format, ...) SB_PRINTF(2);
 
+// The letter at `at`, or a space for one that would move the cursor or recolour a terminal.
+gunichar sb_harmless(const char *at);
+void sb_print_text(FILE *out, const char *text);
+
 // A JSON string's text, or "" for anything else.
 const char *sb_text_of(const json_t *value);
 const char *sb_text_at(const json_t *object, const char *key);

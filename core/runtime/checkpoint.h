@@ -17,7 +17,8 @@ typedef struct {
     sb_means means;              // of training, since they were last written
 } sb_position;
 
-void sb_save_checkpoint(const char *path, const sb_experiment *experiment, const sb_position *position);
+SB_API void sb_save_checkpoint(const char *path, const sb_experiment *experiment,
+                               const sb_position *position);
 
 // `position` must be as at the start of a run.
 void sb_restore_checkpoint(const char *path, sb_experiment *experiment, sb_position *position);

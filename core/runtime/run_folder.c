@@ -14,22 +14,25 @@
 #include <unistd.h>
 
 static const char METRICS_HEADER[] = "stage,step,seconds,name,value\n";
-static const char *const run_files[] = {"recipe.yaml",  "metrics.csv", SB_CHECKPOINT,   "summary.json",
-                                        "figures.json", "report.html", "messages.jsonl"};
+static const char *const run_files[] = {"recipe.yaml",  "metrics.csv", SB_CHECKPOINT,    "summary.json",
+                                        "figures.json", "report.html", "messages.jsonl", "sweep.json"};
 
 const char *sb_in_folder(const sb_run_folder *folder, const char *name) {
     return sb_arena_printf(folder->arena, "%s/%s", folder->path, name);
 }
 
-static sb_run_folder lock_folder(sb_arena *arena, const char *path) {
-    sb_run_folder folder = {
-        .arena = arena, .path = path, .lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (folder.lock < 0 || access(path, W_OK))
+int sb_lock_folder(const char *path) {
+    const int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0 || access(path, W_OK))
         sb_mistake("cannot use the folder %s: %s", path, strerror(errno));
-    if (flock(folder.lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+    if (flock(lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
         sb_mistake("another sabir is running in %s; wait for it, or stop it", path);
-    folder.figures = json_array();
-    return folder;
+    return lock;
+}
+
+static sb_run_folder lock_folder(sb_arena *arena, const char *path) {
+    const int lock = sb_lock_folder(path);
+    return (sb_run_folder){.arena = arena, .path = path, .lock = lock, .figures = json_array()};
 }
 
 static const char *new_folder_for(sb_arena *arena, const char *name) {
@@ -45,6 +48,12 @@ static const char *new_folder_for(sb_arena *arena, const char *name) {
         path = sb_arena_printf(arena, "%s-%d", stem, copy);
     }
     return path;
+}
+
+const char *sb_make_folder(sb_arena *arena, const char *path, const char *name) {
+    if (path && g_mkdir_with_parents(path, 0777))
+        sb_mistake("cannot make the folder %s: %s", path, strerror(errno));
+    return path ?: new_folder_for(arena, name);
 }
 
 static json_t *text_json(const char *bytes) {
@@ -83,12 +92,14 @@ static void open_metrics(sb_run_folder *folder, const char *mode) {
     SB_REQUIRE(folder->metrics, "cannot open %s/metrics.csv: %s", folder->path, strerror(errno));
 }
 
+static void open_events(sb_run_folder *folder, const sb_experiment *experiment) {
+    folder->events = sb_open_events(sb_in_folder(folder, SB_EVENTS), experiment->plan->stage_count > 1);
+}
+
 sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experiment) {
     sb_arena *arena = experiment->workspace.arena;
     const char *recipe = sb_yaml_text(arena, experiment->plan->recipe.root);
-    if (path && g_mkdir_with_parents(path, 0777))
-        sb_mistake("cannot make the folder %s: %s", path, strerror(errno));
-    sb_run_folder folder = lock_folder(arena, path ?: new_folder_for(arena, experiment->plan->settings.name));
+    sb_run_folder folder = lock_folder(arena, sb_make_folder(arena, path, experiment->plan->settings.name));
     for (int i = 0; i < SB_COUNT(run_files); i++)
         if (g_file_test(sb_in_folder(&folder, run_files[i]), G_FILE_TEST_EXISTS))
             sb_mistake("%s already holds a run (it has %s), and a run is never overwritten; choose another "
@@ -97,6 +108,7 @@ sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experi
                        path, run_files[i]);
     folder.summary = first_summary(experiment);
     sb_write_file(sb_in_folder(&folder, "recipe.yaml"), recipe, strlen(recipe));
+    open_events(&folder, experiment);
     open_metrics(&folder, "we");
     fputs(METRICS_HEADER, folder.metrics);
     return folder;
@@ -115,6 +127,17 @@ sb_run_folder sb_reopen_run_folder(sb_arena *arena, const char *path) {
     return folder;
 }
 
+static void replay_row(sb_run_folder *folder, char *line) {
+    enum { STAGE, STEP, SECONDS, NAME, VALUE, CELLS };
+    g_auto(GStrv) cells = g_strsplit(g_strchomp(line), ",", 0);
+    if (g_strv_length(cells) != CELLS)
+        return;
+    folder->earlier_seconds = g_ascii_strtod(cells[SECONDS], NULL);
+    if (*cells[VALUE])
+        sb_add_event(&folder->events, cells[STAGE], g_ascii_strtoll(cells[STEP], NULL, 10),
+                     folder->earlier_seconds, cells[NAME], (float)g_ascii_strtod(cells[VALUE], NULL));
+}
+
 static void keep_rows(sb_run_folder *folder, int64_t rows) {
     open_metrics(folder, rows ? "r+e" : "we");
     if (!rows) {
@@ -128,10 +151,10 @@ static void keep_rows(sb_run_folder *folder, int64_t rows) {
         if (length <= 0 || line[length - 1] != '\n')
             sb_mistake("%s/metrics.csv has lost rows: it ends at line %lld, and the checkpoint counts %lld",
                        folder->path, (long long)row, (long long)rows + 1);
+        if (row)
+            replay_row(folder, line);
     }
-    g_auto(GStrv) cells = g_strsplit(line, ",", 0);
     free(line);
-    folder->earlier_seconds = g_strv_length(cells) > 2 ? g_ascii_strtod(cells[2], NULL) : 0;
     const off_t end = ftello(folder->metrics);
     SB_REQUIRE(!fseeko(folder->metrics, end, SEEK_SET) && !ftruncate(fileno(folder->metrics), end),
                "cannot write %s/metrics.csv: %s", folder->path, strerror(errno));
@@ -174,17 +197,21 @@ static void check_inputs_stand(const sb_run_folder *folder, const sb_experiment 
 void sb_rewind_run_folder(sb_run_folder *folder, const sb_experiment *experiment,
                           const sb_position *position) {
     const char *summary = sb_in_folder(folder, "summary.json");
-    folder->summary =
-        g_file_test(summary, G_FILE_TEST_EXISTS) ? sb_read_json(summary) : first_summary(experiment);
+    folder->summary = g_file_test(summary, G_FILE_TEST_EXISTS) ? sb_read_json(summary) : json_object();
+    if (!json_object_get(folder->summary,
+                         "inputs")) // the run never began, like a sweep's job that is waiting
+        json_object_update_new(folder->summary, first_summary(experiment));
     if (position->stage < experiment->plan->stage_count)
         check_inputs_stand(folder, experiment);
     keep_figures(folder, experiment->plan, position->stage);
+    open_events(folder, experiment);
     keep_rows(folder, position->rows);
     remove_drafts(folder);
 }
 
 void sb_close_run_folder(sb_run_folder *folder) {
     fclose(folder->metrics);
+    fclose(folder->events.file);
     close(folder->lock);
     json_decref(folder->summary);
     json_decref(folder->figures);
@@ -198,6 +225,8 @@ void sb_write_metrics(sb_run_folder *folder, const char *stage, double seconds, 
         fprintf(folder->metrics, "%s,%d,%.3f,%s,", stage, position->step, seconds, name);
         if (json_is_number(value)) {
             fprintf(folder->metrics, "%.7g", json_number_value(value));
+            sb_add_event(&folder->events, stage, position->step, seconds, name,
+                         (float)json_number_value(value));
             json_object_del(position->undefined, name);
         } else {
             json_object_set(position->undefined, name, value);
@@ -206,6 +235,8 @@ void sb_write_metrics(sb_run_folder *folder, const char *stage, double seconds, 
         json_object_set(position->metrics, name, json_is_number(value) ? value : json_null());
         position->rows++;
     }
+    SB_REQUIRE(!fflush(folder->events.file), "cannot write %s/" SB_EVENTS ": %s", folder->path,
+               strerror(errno));
     SB_REQUIRE(!fflush(folder->metrics), "cannot write %s/metrics.csv: %s", folder->path, strerror(errno));
 }
 

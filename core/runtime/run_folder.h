@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/checkpoint.h"
+#include "runtime/events.h"
 
 #include <stdio.h>
 
@@ -10,9 +11,16 @@ typedef struct {
     const char *path;
     int lock; // held while the folder is open, so that only one process writes to it
     FILE *metrics;
+    sb_events events;
     json_t *summary, *figures;
     double earlier_seconds; // spent before this process took over
 } sb_run_folder;
+
+// Makes the folder if need be. With `path` NULL, it is a new one under runs/, called after `name`.
+SB_API const char *sb_make_folder(sb_arena *arena, const char *path, const char *name);
+
+// The lock lasts until the descriptor is closed. A folder that another process holds is refused.
+SB_API int sb_lock_folder(const char *path);
 
 // With `path` NULL, a new folder under runs/. One that holds a run is refused.
 sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experiment);

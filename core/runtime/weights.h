@@ -6,4 +6,4 @@
 // Refuses whatever would stop the stages from `first` on from beginning, and changes nothing.
 SB_API void sb_check_beginnings(sb_experiment *experiment, int first);
 
-void sb_begin_stage(sb_experiment *experiment, const sb_stage *stage);
+SB_API void sb_begin_stage(sb_experiment *experiment, const sb_stage *stage);
