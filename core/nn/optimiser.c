@@ -36,6 +36,7 @@ static sb_tensor *state_for(sb_arena *arena, sb_scope *scope, const sb_entry *pa
     const sb_entry wanted = {
         .name = sb_arena_printf(arena, "optimiser/%s/%s/%s", scope->owner, parameter->name, name),
         .owner = parameter->owner,
+        .member = parameter->member,
     };
     return sb_store_entry(scope, wanted, dtype, shape)->tensor;
 }

@@ -74,7 +74,9 @@ sb_entry *sb_store_entry(sb_scope *scope, sb_entry wanted, sb_dtype dtype, sb_sh
 
 static sb_tensor *scoped(sb_scope *scope, const char *name, sb_entry wanted, sb_dtype dtype, sb_shape shape) {
     sb_arena *arena = scope->store->arena;
-    wanted.name = sb_arena_printf(arena, "%s.%s", scope->owner, name);
+    wanted.name = scope->member ? sb_arena_printf(arena, "%s.%d.%s", scope->owner, scope->member, name)
+                                : sb_arena_printf(arena, "%s.%s", scope->owner, name);
+    wanted.member = scope->member;
     wanted.owner = scope->owner;
     sb_entry *entry = sb_store_entry(scope, wanted, dtype, shape);
 

@@ -9,6 +9,7 @@ typedef struct sb_entry {
     sb_tensor *tensor;
     sb_init init;
     bool is_parameter;
+    int member;            // of the owner's population; after the first, the name is OWNER.MEMBER.NAME
     struct sb_entry *next; // in the order of their making
 } sb_entry;
 
@@ -20,6 +21,7 @@ struct sb_scope {
     const char *place;  // starts an error's message
     sb_entry **entries; // the parameters and variables asked for through this scope
     int count;
+    int member; // that is being set up
 };
 
 SB_API sb_store *sb_store_new(void);

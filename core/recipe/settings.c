@@ -50,6 +50,7 @@ const sb_option sb_node_options[] = {
     SB_ENUM(sb_node_settings, act, "greedy", "greedy|sample",
             "how the node chooses while no learner trains it"),
     SB_TEXT(sb_node_settings, share, "", "a node whose weights this one uses"),
+    SB_TEXT(sb_node_settings, population, "", "a population; the node has weights for each of its members"),
     {0},
 };
 

@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     enum { SB_GREEDY, SB_SAMPLED } act;
-    const char *share;
+    const char *share, *population;
 } sb_node_settings;
 
 SB_API extern const sb_option sb_recipe_options[], sb_stage_options[], sb_evaluation_options[],

@@ -1,5 +1,6 @@
 #include "runtime/evaluate.h"
 #include "runtime/figures.h"
+#include "runtime/members.h"
 #include "runtime/play.h"
 
 #include <errno.h>
@@ -123,8 +124,12 @@ void sb_evaluate(sb_stage *stage, int index, int step, sb_results *results,
 
     int left = results->is_final ? plan->settings.final_episodes : plan->settings.episodes;
     left = SB_MIN(left, graph->most_episodes ?: left);
-    for (uint64_t batch = 0; left > 0 && !*stop; batch++, left -= graph->rows)
-        sb_play(graph, SB_MIN(left, graph->rows), batch);
+    for (uint64_t batch = 0; left > 0 && !*stop; batch++, left -= graph->rows) {
+        for (int pairing = 0; pairing < sb_pairings(graph) && !*stop; pairing++) {
+            sb_use_pairing(graph, pairing);
+            sb_play(graph, SB_MIN(left, graph->rows), batch);
+        }
+    }
     sb_take_means(results, plan->name, &means);
     for (int i = 0; i < graph->metric_count; i++) {
         if (!*stop)

@@ -1,6 +1,7 @@
 // Making a graph's nodes from the recipe.
 #include "runtime/graph.h"
 #include "recipe/merge.h"
+#include "runtime/members.h"
 
 #include <string.h>
 
@@ -158,8 +159,7 @@ sb_graph *sb_graph_new(sb_workspace *workspace, const sb_graph_plan *plan, int s
 }
 
 static void tear_down(sb_node *node) {
-    if (node->plugin->destroy)
-        node->plugin->destroy(node, node->state);
+    sb_destroy_copies(node);
     if (node->arena)
         sb_arena_free(node->arena);
     node->arena = NULL;

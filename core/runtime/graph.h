@@ -47,6 +47,11 @@ typedef struct {
     int draw_count, draw_capacity;
 } sb_trainer;
 
+// What the core keeps for a node that is a population.
+typedef struct {
+    int count, tested, playing;
+} sb_members;
+
 struct sb_node {
     const char *name;
     sb_graph *graph;
@@ -69,6 +74,10 @@ struct sb_node {
     const sb_output *pool; // if the node reads nothing else: its outputs are then a pool too
     sb_node *learner;      // the one that trains this node
     sb_trainer *trainer;   // of a learner
+
+    sb_node *population; // the one that this node belongs to
+    void **copies;       // its state, for each member; `state` is that of the one that is playing
+    sb_members members;  // of a population
 
     sb_random stream; // keyed by the node's name
     int calls, group; // on this tick

@@ -1,5 +1,6 @@
 #include "runtime/turns.h"
 #include "runtime/learn.h"
+#include "runtime/members.h"
 #include "runtime/play.h"
 #include "runtime/rollout.h"
 
@@ -16,7 +17,7 @@ static const sb_graph_plan *with_one_learner(sb_arena *arena, const sb_graph_pla
 static sb_tensor *saved_turn(sb_experiment *experiment, const sb_stage *stage) {
     sb_arena *arena = experiment->workspace.arena;
     const char *name = sb_arena_printf(arena, "turn/%s", stage->plan->name);
-    sb_scope scope = {experiment->workspace.store, name, name, NULL, 0};
+    sb_scope scope = {experiment->workspace.store, name, .place = name};
     return sb_store_entry(&scope, (sb_entry){.name = name, .owner = name}, SB_I32, SB_SHAPE(2))->tensor;
 }
 
@@ -55,6 +56,7 @@ int sb_take_turn(sb_stage *stage, int step, sb_means *means) {
     sb_graph *graph = stage->turns[whose];
     graph->means = means;
     sb_follow_schedules(graph->schedules, step);
+    sb_pick_members(graph, step);
     const int played =
         graph->rollout ? sb_drive(graph, step, left) : update(graph, step, stage->counts_ticks);
     const int taken = SB_MIN(played, left);

@@ -1,5 +1,6 @@
 // Setting nodes up in the order of their wires, and checking that both ends of each wire agree.
 #include "runtime/instances.h"
+#include "runtime/members.h"
 
 #include <glib.h>
 
@@ -158,6 +159,8 @@ static void set_up(sb_node *node) {
             if (!node->inputs[i].wires[w].is_previous &&
                 (!is_environment || node->plugin->inputs[i].kinds == SB_SOURCE))
                 set_up(node->inputs[i].wires[w].from->node);
+    if (node->population)
+        set_up(node->population);
     node->pool = sole_pool(node);
     check_inputs(node, true);
 
@@ -169,13 +172,12 @@ static void set_up(sb_node *node) {
             output->type.lineup = node->pool->type.lineup;
     }
     node->scope = (sb_scope){graph->workspace->store, weights_owner(node),
-                             sb_place_text(graph->arena, node->written->place), NULL, 0};
+                             .place = sb_place_text(graph->arena, node->written->place)};
     if (!node->loaded.is_shipped)
         sb_depends_on(node, node->loaded.path);
     if (node->plugin->environment)
         sb_type_reward(node);
-    if (node->plugin->setup)
-        node->plugin->setup(node, node->state);
+    sb_set_up_copies(node);
     node->is_set_up = true;
 }
 

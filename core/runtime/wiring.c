@@ -1,6 +1,7 @@
 // Following wires back from what a stage or an evaluation asks for, to find which nodes run and in what
 // order.
 #include "runtime/graph.h"
+#include "runtime/members.h"
 
 #include <string.h>
 
@@ -104,6 +105,9 @@ static void visit(sb_node *node, bool at_step, const path *from) {
         take_environment(node);
 
     node->visit[at_step] = SB_VISITING;
+    node->population = sb_population_of(node);
+    if (node->population)
+        visit(node->population, false, &(path){node, from});
     for (int i = 0; i < node->input_count; i++) {
         if (is_environment && at_step == (node->plugin->inputs[i].kinds == SB_SOURCE))
             continue;

@@ -1,4 +1,6 @@
 # The reconstruction game, its agents and its test. A recipe adds a `data` node and an estimator.
+include: [language.yaml]
+
 vars:
   end_symbol: false     # true lets the speaker stop early
   length_cost: 0        # of one word
@@ -29,4 +31,4 @@ stages:
         episodes: 1000
         final_episodes: 20000
         set: {nodes.data.split: test, nodes.game.order: in_turn}
-        metrics: [accuracy, examples, corpus]
+        metrics: [accuracy, topsim, disentanglement, information, usage, lexicon, examples, corpus]

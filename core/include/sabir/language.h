@@ -44,11 +44,3 @@ static inline void sb_stop_listening(sb_node *node, void *self) {
 #define SB_LISTENS                                                                   \
     .inputs = sb_language_inputs, .setup = sb_start_listening, .forward = sb_listen, \
     .destroy = sb_stop_listening
-
-// The result, unless there is a reason why it has none.
-static inline void sb_result_unless(sb_node *node, const char *name, const char *reason, double value) {
-    if (reason)
-        sb_undefined(node, name, reason);
-    else
-        sb_result(node, name, value);
-}

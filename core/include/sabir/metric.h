@@ -11,6 +11,14 @@
 SB_API void sb_result(sb_node *node, const char *name, double value);
 SB_API void sb_undefined(sb_node *node, const char *name, const char *reason);
 
+// The result, unless there is a reason why it has none.
+static inline void sb_result_unless(sb_node *node, const char *name, const char *reason, double value) {
+    if (reason)
+        sb_undefined(node, name, reason);
+    else
+        sb_result(node, name, value);
+}
+
 // These two may be called from `forward` too. Whether this is the evaluation that ends its stage. Figures are
 // kept only from that one.
 SB_API bool sb_is_final(const sb_node *node);

@@ -10,6 +10,7 @@
 #include <sabir/nn.h>
 #include <sabir/node.h>
 #include <sabir/options.h>
+#include <sabir/population.h>
 #include <sabir/rollout.h>
 #include <sabir/source.h>
 #include <sabir/tape.h>
@@ -60,6 +61,9 @@ typedef struct {
 
     // A metric: gives results for all that `forward` has seen (metric.h). The state is not used again.
     void (*finish)(sb_node *node, void *state);
+
+    // A population (population.h): before each update, returns the member that plays in it.
+    int (*pick)(sb_node *node, void *state, sb_random random);
 
     const sb_learner *learner;         // learner.h
     const sb_environment *environment; // environment.h: a plain one, in place of `observe` and `step`
