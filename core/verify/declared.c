@@ -69,6 +69,7 @@ static void verify_below(const sb_output *output, const char *what, const sb_ten
 
 static void verify_symbols(const sb_output *output, const sb_message *message) {
     const int length = sb_width(message->value), vocabulary = output->type.vocabulary;
+    const double least_total = output->type.is_ragged ? 0 : 0.999; // the rest is the chance of ending
     for (size_t row = 0; row < message->lengths->size; row++) {
         verify_below(output, "the length", message->lengths, row, length + 1);
         for (size_t at = row * length; at < row * length + message->lengths->i32[row]; at++) {
@@ -76,7 +77,7 @@ static void verify_symbols(const sb_output *output, const sb_message *message) {
             double total = 0;
             for (int symbol = 0; message->log_probs && symbol < vocabulary; symbol++)
                 total += expf(message->log_probs->f32[at * vocabulary + symbol]);
-            if (message->log_probs && fabs(total - 1) > 1e-3)
+            if (message->log_probs && (total > 1.001 || total < least_total))
                 blame(output,
                       "the probabilities of a symbol in row %zu sum to %g; send log_probs, not logits", row,
                       total);
@@ -92,7 +93,7 @@ void sb_verify_values(const sb_output *output, const sb_message *message) {
     if (type->kind == SB_SYMBOLS)
         verify_symbols(output, message);
     for (size_t i = 0; type->kind == SB_CHOICE && type->fields && i < message->value->size; i++) {
-        const sb_field *field = &type->fields[i % type->shape.dim[0]];
+        const sb_field *field = &type->fields[i % sb_width(message->value)];
         verify_below(output, field->name, message->value, i, field->count);
     }
     for (size_t i = 0; type->kind == SB_MASK && i < message->value->size; i++)

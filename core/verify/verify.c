@@ -228,14 +228,12 @@ static void check_trials(const subject *s, FILE *out) {
 }
 
 static void print_tally(sb_gradient_tally tally, FILE *out) {
-    if (!tally.agreed && !tally.undecided)
-        fprintf(out, "  gradients   not checked: it sends nothing differentiable\n");
-    else if (!tally.undecided)
-        fprintf(out, "  gradients   finite differences agree on %d parameters and inputs\n", tally.agreed);
+    if (tally.agreed + tally.undecided)
+        fprintf(out, "  gradients   finite differences agree on %d of %d parameters and inputs%s\n",
+                tally.agreed, tally.agreed + tally.undecided,
+                tally.undecided ? ", and cannot judge the rest" : "");
     else
-        fprintf(out,
-                "  gradients   finite differences agree on %d parameters and inputs, and cannot judge %d\n",
-                tally.agreed, tally.undecided);
+        fprintf(out, "  gradients   not checked: it sends nothing differentiable\n");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

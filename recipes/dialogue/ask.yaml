@@ -24,6 +24,7 @@ stages:
         use: algos/bptt
         trains: [ask, thoughts, reply, notes, guess]
         rate: [0: 3e-3, 50%: 3e-3, 100%: 1e-4]
+        temperature: 3
         in: {loss: game.cross_entropy}
     evaluate:
       test: {every: 250, final_episodes: 10000, log: {accuracy: game.reward}}

@@ -8,8 +8,8 @@ nodes:
 
 stages:
   train:
-    steps: 1000
+    steps: 500
     learners:
       both: {use: algos/reinforce, trains: [guide, walker], rate: 3e-3, entropy: 0.05, in: {reward: world.reward}}
     evaluate:
-      test: {every: 250, log: {reward_a_tick: world.reward}}
+      test: {every: 250, log: {step_reward: world.reward}}

@@ -88,6 +88,25 @@ static void the_reference_has_each_table(void **state) {
                     "| `steps` | required |");
 }
 
+static void the_guide_quotes_real_code(void **state) {
+    (void)state;
+    const char *code = "";
+    for (const char *const *file =
+             LIST("templates/envs/plugin.c", "templates/agents/plugin.c", "templates/algos/plugin.c",
+                  "templates/metrics/plugin.c", "plugins/envs/dialogue.c", "plugins/agents/memory.c");
+         *file; file++)
+        code = text("%s%s", code, read_text(text(SOURCE_DIR "/%s", *file)));
+    g_auto(GStrv) pieces = g_strsplit(read_text(SOURCE_DIR "/docs/plugins.md"), "```", 0);
+    int quotes = 0;
+    for (char **piece = pieces; *piece; piece++) {
+        if (g_str_has_prefix(*piece, "c\n")) {
+            assert_mentions(code, *piece + 1);
+            quotes++;
+        }
+    }
+    assert_true(quotes > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         PRODUCT_TEST(three_commands_run_a_new_plugin),
@@ -95,6 +114,7 @@ int main(void) {
         PRODUCT_TEST(recipes_are_found_by_name),
         PRODUCT_TEST(broken_libraries_spoil_only_their_own_lines),
         PRODUCT_TEST(the_reference_has_each_table),
+        PRODUCT_TEST(the_guide_quotes_real_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
