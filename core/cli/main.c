@@ -33,6 +33,7 @@ static const command commands[] = {
     {"report", "DIR...", 1, INT_MAX, OUT, report_command, "Write one page that compares runs"},
     {"check", "RECIPE [KEY=VALUE...]", 1, INT_MAX, STEPS, check_command,
      "Check a recipe and print its wiring"},
+    {"check", "KIND/NAME [RECIPE]", 1, INT_MAX, STEPS, check_command, "Try a plugin for common faults"},
     {"analyze", "FILE [KEY=VALUE...]", 1, INT_MAX, THREADS | JSON, analyze_command,
      "Measure the language of a corpus"},
     {"plugins", "[NAME]", 0, 1, 0, plugins_command, "List the plugins, or one's options and ports"},
