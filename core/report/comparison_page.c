@@ -53,10 +53,21 @@ static const char *new_plot_file(writer *w, const sb_banded_plot *plot) {
     return file;
 }
 
+// The level lines of the first variant that has any, such as chance and the best possible.
+static json_t *levels_of(const sb_comparison *c, const sb_banded_plot *plot) {
+    json_t *levels = NULL;
+    for (guint i = 0; i < c->runs->len && !levels; i++) {
+        const json_t *guides = json_object_get(((sb_compared_run *)c->runs->pdata[i])->summary, "guides");
+        levels = json_object_get(json_object_get(guides, plot->stage), sb_measure_of(plot->name));
+    }
+    return levels;
+}
+
 static void append_plot(writer *w, const sb_banded_plot *plot) {
     g_autoptr(GString) svg = g_string_new(NULL);
     sb_draw_plot(svg, &(sb_plot){.x_label = "step",
                                  .y_label = plot->name,
+                                 .levels = levels_of(w->comparison, plot),
                                  .lines = (sb_line *)plot->lines->data,
                                  .count = (int)plot->lines->len});
     const char *file = new_plot_file(w, plot);

@@ -89,3 +89,9 @@ void sb_add_event(const sb_events *events, const char *stage, long long step, do
     add_bytes(summary, VALUE, scalar->str, scalar->len);
     write_event(events->file, events->origin + seconds, step, SUMMARY, summary->str, summary->len);
 }
+
+void sb_close_events(const sb_events *events, const char *folder) {
+    const bool had_failed = ferror(events->file);
+    if (fclose(events->file) || had_failed)
+        fprintf(stderr, "warning: %s/" SB_EVENTS " is incomplete; `sabir resume` writes it again\n", folder);
+}

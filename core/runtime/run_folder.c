@@ -211,7 +211,7 @@ void sb_rewind_run_folder(sb_run_folder *folder, const sb_experiment *experiment
 
 void sb_close_run_folder(sb_run_folder *folder) {
     fclose(folder->metrics);
-    fclose(folder->events.file);
+    sb_close_events(&folder->events, folder->path);
     close(folder->lock);
     json_decref(folder->summary);
     json_decref(folder->figures);
@@ -235,8 +235,7 @@ void sb_write_metrics(sb_run_folder *folder, const char *stage, double seconds, 
         json_object_set(position->metrics, name, json_is_number(value) ? value : json_null());
         position->rows++;
     }
-    SB_REQUIRE(!fflush(folder->events.file), "cannot write %s/" SB_EVENTS ": %s", folder->path,
-               strerror(errno));
+    fflush(folder->events.file);
     SB_REQUIRE(!fflush(folder->metrics), "cannot write %s/metrics.csv: %s", folder->path, strerror(errno));
 }
 
