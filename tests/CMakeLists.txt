@@ -2,6 +2,8 @@
 foreach(kind envs agents algos metrics)
   sabir_add_plugin(${kind}/template ../templates/${kind}/plugin.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
 endforeach()
+sabir_add_plugin(envs/walk fixtures/walk.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
+sabir_add_plugin(algos/scripted_ppo fixtures/scripted_ppo.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
 sabir_add_plugin(agents/faulty fixtures/faulty.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
 sabir_add_plugin(agents/fragile fixtures/fragile.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/fragile)
 

@@ -131,3 +131,15 @@ const char *metrics_without_times(const char *folder) {
     return keep(
         g_regex_replace(third_cell, read_text(text("%s/metrics.csv", folder)), -1, 0, "\\1", 0, NULL));
 }
+
+size_t metrics_size(const char *folder) {
+    const char *path = text("%s/metrics.csv", folder);
+    return exists(path) ? strlen(read_text(path)) : 0;
+}
+
+outcome interrupt(GSubprocess *process, const char *folder, size_t bytes, int signal) {
+    while (metrics_size(folder) < bytes && g_subprocess_get_identifier(process))
+        g_usleep(200);
+    g_subprocess_send_signal(process, signal);
+    return wait_for(process);
+}

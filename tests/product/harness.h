@@ -45,3 +45,7 @@ bool same_bytes(const char *path, const char *other);
 json_t *summary_of(const char *folder);
 double final_metric(const char *folder, const char *name);
 const char *metrics_without_times(const char *folder);
+size_t metrics_size(const char *folder);
+
+// Signals the process once it has written `bytes` of metrics.
+outcome interrupt(GSubprocess *process, const char *folder, size_t bytes, int signal);

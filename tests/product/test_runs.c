@@ -99,19 +99,6 @@ static void a_run_is_never_overwritten(void **state) {
                             strstr(sabir_ok("run", TINY).out, "runs/"));
 }
 
-static size_t metrics_size(const char *folder) {
-    const char *path = text("%s/metrics.csv", folder);
-    return exists(path) ? strlen(read_text(path)) : 0;
-}
-
-// Signals the process once it has written `bytes` of metrics.
-static outcome interrupt(GSubprocess *process, const char *folder, size_t bytes, int signal) {
-    while (metrics_size(folder) < bytes && g_subprocess_get_identifier(process))
-        g_usleep(200);
-    g_subprocess_send_signal(process, signal);
-    return wait_for(process);
-}
-
 static void a_resumed_run_ends_with_the_same_bytes(void **state) {
     (void)state;
     write_text(
