@@ -44,7 +44,7 @@ static const command commands[] = {
 static void print_usage(FILE *out) {
     fputs("Sabir: neural agents invent a language by playing games.\n\n", out);
     for (const command *c = commands; c < commands + SB_COUNT(commands); c++)
-        fprintf(out, "  sabir %-8s %-23s %s\n", c->name, c->operands, c->help);
+        fprintf(out, "  sabir %-9s %-23s %s\n", c->name, c->operands, c->help);
     fputs("\nKEY is `seed`, one of the recipe's vars, or a dotted path such as nodes.speaker.length.\n"
           "`sabir COMMAND --help` lists a command's flags.\n",
           out);

@@ -248,9 +248,9 @@ static void remove_folder(sb_status status, const char *message, void *folder) {
 
 // Refuses a recipe that could not run, or that does not use the plugin.
 static subject find_subject(sb_plan *plan, const char *name) {
-    sb_experiment *experiment = sb_experiment_new(plan);
-    const sb_texts path = experiment->workspace.search_path;
+    const sb_texts path = sb_search_path(plan->recipe.arena, plan->plugin_path);
     sb_verify_tables(sb_open_plugin(plan->recipe.arena, path, name, (sb_place){name, 0}));
+    sb_experiment *experiment = sb_experiment_new(plan);
     sb_check_beginnings(experiment, 0);
     subject s = {.plan = plan, .name = name};
     while (s.stage < plan->stage_count && !stage_uses(&experiment->stages[s.stage], name))

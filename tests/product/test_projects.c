@@ -25,6 +25,23 @@ static void three_commands_run_a_new_plugin(void **state) {
     assert_mentions(failed.out, "test/repetition is 0.0", "above 0.041");
 }
 
+// Builds the edited agent template as the guide does without CMake, and checks it.
+static outcome check_edited(const char *edit) {
+    expect_status(shell(text("export PKG_CONFIG_PATH='" BUILD_DIR "/lib/pkgconfig'; mkdir -p build/agents;"
+                             "sed '%s' mine.c >edited.c; pkg-config --cflags --libs sabir |"
+                             "xargs cc -shared -fPIC edited.c -o build/agents/mine.so",
+                             edit)),
+                  0);
+    return expect_status(sabir("check", "agents/mine"), 1);
+}
+
+static void faults_in_tables_are_found(void **state) {
+    (void)state;
+    sabir_ok("new", "agents/mine", ".");
+    assert_mentions(check_edited("s/what it says//").err, "the output 'message' has no help text");
+    assert_mentions(check_edited("s/hidden/share/g").err, "the option 'share' has the name of");
+}
+
 static void new_refuses_bad_names_and_keeps_files(void **state) {
     (void)state;
     assert_refused(sabir("new", "agent/mine", "p"), "did you mean 'agents'");
@@ -110,6 +127,7 @@ static void the_guide_quotes_real_code(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         PRODUCT_TEST(three_commands_run_a_new_plugin),
+        PRODUCT_TEST(faults_in_tables_are_found),
         PRODUCT_TEST(new_refuses_bad_names_and_keeps_files),
         PRODUCT_TEST(recipes_are_found_by_name),
         PRODUCT_TEST(broken_libraries_spoil_only_their_own_lines),
