@@ -10,7 +10,7 @@ nodes:
   speaker_eyes: {use: agents/mlp, layers: [128], in: {input: game.target}}
   speaker:      {use: agents/speaker, cell: gru, hidden: 128, vocabulary: 16, length: 4, in: {features: speaker_eyes}}
   ears:         {use: agents/reader, cell: gru, hidden: 128, in: {message: speaker}}
-  listener:     {use: agents/matcher, in: {meaning: ears, candidates: game.candidates}}
+  listener:     {use: agents/matcher, layers: [], in: {meaning: ears, candidates: game.candidates}}
 
   accuracy: {use: metrics/accuracy, in: {meaning: game.meaning, guess: game.guess, correct: game.reward}}
   topsim:   {use: metrics/topsim, in: {meaning: game.meaning, message: speaker}}
@@ -27,6 +27,8 @@ stages:
         use: algos/bptt
         trains: [speaker_eyes, speaker, ears, listener]
         rate: [0: 2e-3, 50%: 2e-3, 100%: 1e-4]
+        entropy: 0.1        # these two, and the linear listener, help most on small tables
+        weight_decay: 0.1
         in: {loss: game.cross_entropy}
     evaluate:
       test:
