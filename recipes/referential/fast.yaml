@@ -1,9 +1,11 @@
-# The paper's game, data and networks, trained to learn quickly. It departs from paper.yaml in these ways:
+# The paper's game and data, trained to learn quickly. It departs from paper.yaml in these ways:
 # - Straight-through Gumbel-softmax replaces REINFORCE, so the Listener's gradients reach the Speaker.
-# - A distinctness loss breaks the plateau. It uses no labels, but relies on a round holding distinct meanings.
+# - A distinctness loss breaks the plateau, and is then withdrawn. It uses no labels, but relies on a round
+#   holding distinct meanings.
 # - Both encoders end in batch norm, so in training an image sees its round.
-# - The Speaker's cell state starts like its hidden state, and the Listener's scores are scaled by 20, not 10.
-# - The learning rate and the entropy bonus are higher, and the rate decays.
+# - The Speaker's cell state starts like its hidden state.
+# - The Listener is narrower (128 units, matched in 32 dimensions), and its scores are scaled by 30, not 10.
+# - The optimiser is AdamW with a higher, decaying rate, and the entropy bonus is higher.
 # In tests nothing but the discrete message passes between the agents, and it depends on its image alone.
 include: [../parts/referential.yaml]
 
@@ -11,7 +13,8 @@ nodes:
   speaker_eyes:  {batch_norm: true}
   listener_eyes: {batch_norm: true}
   speaker:       {seed_memory: true}
-  listener:      {scale: 20}
+  ears:          {hidden: 128}
+  listener:      {width: 32, scale: 30}
   distinctness:  {use: algos/distinctness, in: {message: speaker}}
 
 stages:
@@ -21,7 +24,10 @@ stages:
       both:
         use: algos/bptt
         trains: [speaker_eyes, speaker, listener_eyes, ears, listener]
-        rate: [0: 6e-4, 50%: 6e-4, 100%: 1e-5]
-        entropy: 0.1
+        rate: [0: 1.2e-3, 40%: 1.2e-3, 100%: 1e-5]
+        beta2: 0.99
+        weight_decay: 0.25
+        entropy: 0.2
         in: {loss: game.cross_entropy}
-        minimise: {distinctness: 1}
+        minimise:
+          distinctness: [0: 1, 20%: 1, 35%: 0]
