@@ -88,6 +88,8 @@ static void add_variant(expansion *e, const char *name, sb_value *written) {
     if (recipe)
         variant->recipe =
             sb_find_recipe(e->arena, sb_as_text(recipe), sb_absolute_path(e->arena, recipe), recipe->place);
+    if (recipe && !g_file_test(variant->recipe, G_FILE_TEST_IS_REGULAR))
+        sb_refuse(recipe->place, "there is no recipe %s", variant->recipe);
     variant->grid = grid_of(e, variant, sb_get(written, "grid"));
     SB_EACH (need, variant->needs) {
         find_variant(e, e->variant_count, need, "`needs` takes a variant that is listed earlier, not");
