@@ -14,9 +14,10 @@ static bool may_group_thousands(const char *digits, const char *comma) {
            !comma[4];
 }
 
-static double read_fraction(const char *text, const char *digits, char decimal_mark) {
+static double read_any_number(const char *text, const char *digits, char decimal_mark) {
     char copy[LONGEST_NUMBER + 1], *end;
-    if (text[strspn(text, G_CSET_DIGITS "+-.,eE")] || g_strlcpy(copy, text, sizeof copy) >= sizeof copy)
+    if (g_ascii_isalpha(*text) || text[strspn(text, G_CSET_DIGITS "+-.,eE")] ||
+        g_strlcpy(copy, text, sizeof copy) >= sizeof copy)
         return NAN;
     const char *comma = strchr(text, ',');
     if (comma && decimal_mark != ',' && may_group_thousands(digits, comma))
@@ -27,14 +28,23 @@ static double read_fraction(const char *text, const char *digits, char decimal_m
     return *end || end == copy ? NAN : number;
 }
 
+// Up to 15 digits, and their power of ten, are exact in a double, so one division rounds as strtod would.
 double sb_read_number(const char *text, char decimal_mark) {
-    const char *digits = text + (*text == '-' || *text == '+'), *end = digits;
-    int64_t whole = 0;
-    for (; g_ascii_isdigit(*end) && end - digits < EXACT_DIGITS; end++)
-        whole = whole * 10 + (*end - '0');
-    if (*end || end == digits)
-        return read_fraction(text, digits, decimal_mark);
-    return (double)(*text == '-' ? -whole : whole);
+    const char *digits = text + (*text == '-' || *text == '+'), *end = digits, *point = NULL;
+    int64_t whole = 0, scale = 1;
+    for (; end - digits < EXACT_DIGITS; end++) {
+        if (*end >= '0' && *end <= '9') {
+            whole = whole * 10 + (*end - '0');
+            scale *= point ? 10 : 1;
+        } else if (*end == '.' && !point) {
+            point = end;
+        } else {
+            break;
+        }
+    }
+    if (*end || end - digits == (point != NULL))
+        return read_any_number(text, digits, decimal_mark);
+    return (double)(*text == '-' ? -whole : whole) / (double)scale;
 }
 
 sb_split sb_split_named(const char *word) {

@@ -13,11 +13,11 @@ typedef struct {
 
 typedef struct {
     GArray *records; // none is empty
-    GPtrArray *cells;
+    const char **cells;
     int broken_line; // where the record with a misplaced quote starts, or 0
 } records;
 
-// With a blank as the delimiter, any run of blanks is one. The cells' text is in `arena`.
+// With a blank as the delimiter, any run of blanks is one. The cells and their text are in `arena`.
 records cut_records(sb_arena *arena, const char *text, size_t size, char delimiter);
 void free_records(records *all);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(records, free_records)
@@ -27,7 +27,7 @@ static inline record *record_at(const records *all, guint index) {
 }
 
 static inline const char **cells_of(const records *all, const record *r) {
-    return (const char **)all->cells->pdata + r->first;
+    return all->cells + r->first;
 }
 
 // The length of the first line, with its end: LF, CRLF or CR.

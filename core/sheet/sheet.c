@@ -21,20 +21,25 @@ static int line_of(text all, size_t offset) {
     return line;
 }
 
-// Free the result with g_free.
-static char *decode(const char *path, text raw, const char *encoding, size_t *size) {
+// Without a byte-order mark. `converted` holds it, unless the file is UTF-8 as it is; free that with g_free.
+static text decode(const char *path, text raw, const char *encoding, char **converted) {
     if (raw.size > LARGEST_TEXT)
         sb_mistake("%s passes the limit of 1 GiB for a text file; save it as .npy", path);
     g_autoptr(GError) error = NULL;
-    size_t read = 0;
-    char *utf8 = g_convert(raw.bytes, (gssize)raw.size, "UTF-8", encoding, &read, size, &error);
+    text utf8 = raw;
+    size_t read = raw.size;
+    if (strcmp(encoding, "UTF-8") != 0)
+        utf8.bytes = *converted =
+            g_convert(raw.bytes, (gssize)raw.size, "UTF-8", encoding, &read, &utf8.size, &error);
     if (g_error_matches(error, G_CONVERT_ERROR, G_CONVERT_ERROR_NO_CONVERSION))
         sb_mistake("%s: there is no encoding '%s'; `iconv --list` shows the names", path, encoding);
-    if (!utf8 || read < raw.size || !g_utf8_validate_len(utf8, *size, NULL))
+    const char *fault = NULL;
+    if (!utf8.bytes || read < raw.size || !g_utf8_validate_len(utf8.bytes, utf8.size, &fault))
         sb_mistake("%s:%d: this is not %s text; save it as UTF-8, or set `encoding` (such as UTF-16 or "
                    "WINDOWS-1252)",
-                   path, line_of(raw, read < raw.size ? read : strlen(utf8 ?: "")), encoding);
-    return utf8;
+                   path, fault ? line_of(utf8, fault - utf8.bytes) : line_of(raw, read), encoding);
+    const size_t mark = utf8.size >= 3 && !memcmp(utf8.bytes, "\uFEFF", 3) ? 3 : 0;
+    return (text){utf8.bytes + mark, utf8.size - mark};
 }
 
 // The commonest number of cells, and the share of the records that have it.
@@ -67,7 +72,8 @@ static char find_delimiter(sb_arena *arena, const char *path, text all) {
     if (g_regex_match_simple("\\.[ct]sv$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return best ?: ',';
     // Numbers that are lined up with both tabs and spaces are cut by blanks too.
-    const bool only_numbers = strspn(all.bytes, "0123456789.+-eE \t\r\n") >= sample;
+    g_autofree char *start = g_strndup(all.bytes, sample);
+    const bool only_numbers = !start[strspn(start, "0123456789.+-eE \t\r\n")];
     return best && !only_numbers ? best : ' ';
 }
 
@@ -157,14 +163,16 @@ static void take_rows(sb_arena *arena, sb_sheet *sheet, const records *all, guin
         if (r->count < top->filled || r->filled > top->filled)
             sb_mistake("%s:%d: the row is ragged: it ends at cell %d, and line %d at cell %d", sheet->path,
                        r->line, r->filled > top->filled ? r->filled : r->count, top->line, top->filled);
-    const char **cells = sb_arena_alloc(arena, (all->records->len - first) * columns, sizeof *cells);
+    const char **cells = all->cells; // the rows move up in place, so the header is then its first cells
+    const record header = {.first = 0, .filled = (int)columns};
     int *lines = sb_arena_alloc(arena, all->records->len, sizeof *lines);
     for (const record *r = top; r < record_at(all, all->records->len); r++) {
-        if (has_header && r > top && same_cells(all, r, top)) {
+        const record row = {.first = r->first + margin, .filled = r->filled - margin};
+        if (has_header && r > top && same_cells(all, &row, &header)) {
             sb_note("%s:%d: left out, as it repeats the header", sheet->path, r->line);
             continue;
         }
-        memcpy(cells + sheet->rows * columns, cells_of(all, r) + margin, columns * sizeof *cells);
+        memmove(cells + sheet->rows * columns, cells_of(all, &row), columns * sizeof *cells);
         lines[sheet->rows++] = r->line;
     }
     sheet->headings = has_header ? cells : NULL;
@@ -175,14 +183,13 @@ static void take_rows(sb_arena *arena, sb_sheet *sheet, const records *all, guin
 
 sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const char *encoding,
                        sb_header header) {
-    text raw, utf8;
+    text raw;
     raw.bytes = sb_map_file(node, path, &raw.size);
-    g_autofree char *decoded = decode(path, raw, encoding, &utf8.size);
-    const size_t mark = g_str_has_prefix(decoded, "\uFEFF") ? strlen("\uFEFF") : 0;
-    utf8 = (text){decoded + mark, utf8.size - mark};
+    g_autofree char *converted = NULL, *spaced = NULL;
+    text utf8 = decode(path, raw, encoding, &converted);
     sb_sheet sheet = {.path = path, .delimiter = find_delimiter(arena, path, utf8)};
-    if (sheet.delimiter == ' ')
-        g_strdelimit(decoded, "\t", ' ');
+    if (sheet.delimiter == ' ' && memchr(utf8.bytes, '\t', utf8.size))
+        utf8.bytes = spaced = g_strdelimit(g_strndup(utf8.bytes, utf8.size), "\t", ' ');
     g_auto(records) all = cut_records(arena, utf8.bytes, utf8.size, sheet.delimiter);
     if (all.broken_line)
         sb_mistake("%s:%d: a quote in this row is never closed", path, all.broken_line);

@@ -181,6 +181,12 @@ static void numbers_are_read_whole_or_not_at_all(void **state) {
         assert_true(isnan(sb_read_number(words[i], '.')));
     assert_true(sb_read_number("1,234", ',') == 1.234);
     assert_true(sb_read_number("0,234", '.') == 0.234);
+    sb_random random = sb_seed(1);
+    for (int i = 0; i < 2000; i++) {
+        const char *text =
+            sb_arena_printf(arena, "%.*f", i % 18, (double)sb_normal(&random) * pow(10, i % 7));
+        assert_true(sb_read_number(text, '.') == g_ascii_strtod(text, NULL));
+    }
     assert_true(sb_read_number("-12", '.') == -12);
     assert_true(sb_read_number("12345678901234567890", '.') == 12345678901234567890.0);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { WIDEST_KEY = 1 << 14 };
+
 static int compare_meanings(const sb_source *source, const int *a, const int *b) {
     for (int i = 0; i < source->meaning.shape.dim[0]; i++)
         if (a[i] != b[i])
@@ -10,26 +12,68 @@ static int compare_meanings(const sb_source *source, const int *a, const int *b)
     return 0;
 }
 
-static int compare_items(const void *a, const void *b, void *source) {
-    const int x = *(const int *)a, y = *(const int *)b;
-    return compare_meanings(source, sb_attributes(source, x), sb_attributes(source, y)) ?: x - y;
+// A stable counting sort by the fields before `end`, as many as make a small key. Returns the first of them.
+static int sort_by_last_fields(const sb_source *source, int end, const int *items, int count, int *sorted) {
+    const sb_field *fields = source->meaning.fields;
+    int first = end - 1, range = fields[first].count;
+    while (first && (int64_t)range * fields[first - 1].count <= WIDEST_KEY)
+        range *= fields[--first].count;
+    int *keys = calloc((size_t)count + range + 1, sizeof *keys);
+    SB_REQUIRE(keys, "out of memory");
+    int *starts = keys + count;
+    for (int i = 0; i < count; i++) {
+        for (int field = first; field < end; field++)
+            keys[i] = keys[i] * fields[field].count + sb_attributes(source, items[i])[field];
+        starts[keys[i] + 1]++;
+    }
+    for (int key = 0; key < range; key++)
+        starts[key + 1] += starts[key];
+    for (int i = 0; i < count; i++)
+        sorted[starts[keys[i]]++] = items[i];
+    free(keys);
+    return first;
 }
 
 catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count) {
     catalogue c = {source, 0, sb_arena_alloc(arena, count + 1, sizeof(int)),
                    sb_arena_alloc(arena, count, sizeof(int)), sb_arena_alloc(arena, count, sizeof(int))};
-    for (int i = 0; i < count; i++)
-        c.items[c.deck[i] = i] = items[i];
-    bool is_sorted = true; // as a generated space is
-    for (int i = 1; i < count && is_sorted; i++)
-        is_sorted = compare_items(&items[i - 1], &items[i], (void *)source) < 0;
-    if (!is_sorted)
-        qsort_r(c.items, count, sizeof(int), compare_items, (void *)source);
-    for (int i = 0; i < count; i++)
+    for (int end = source->meaning.shape.dim[0]; end; items = c.items) {
+        end = sort_by_last_fields(source, end, items, count, c.deck);
+        memcpy(c.items, c.deck, count * sizeof(int));
+    }
+    for (int i = 0; i < count; i++) {
+        c.deck[i] = i;
         if (!i || compare_meanings(source, sb_attributes(source, c.items[i - 1]),
                                    sb_attributes(source, c.items[i])))
             c.starts[c.count++] = i;
+    }
     c.starts[c.count] = count;
+    return c;
+}
+
+catalogue catalogue_of_all(sb_arena *arena, const sb_source *source) {
+    int *items = sb_arena_alloc(arena, source->items, sizeof *items);
+    for (int i = 0; i < source->items; i++)
+        items[i] = i;
+    return catalogue_of(arena, source, items, source->items);
+}
+
+catalogue catalogue_of_rest(sb_arena *arena, const catalogue *own) {
+    catalogue c = catalogue_of_all(arena, own->source);
+    const int all = c.count;
+    int items = c.count = 0;
+    for (int meaning = 0, next_own = 0; meaning < all; meaning++) {
+        const int start = c.starts[meaning], size = c.starts[meaning + 1] - start;
+        if (next_own < own->count &&
+            !compare_meanings(c.source, meaning_at(&c, meaning), meaning_at(own, next_own))) {
+            next_own++;
+            continue;
+        }
+        memmove(c.items + items, c.items + start, size * sizeof(int));
+        c.starts[c.count++] = items;
+        items += size;
+    }
+    c.starts[c.count] = items;
     return c;
 }
 

@@ -12,6 +12,8 @@ typedef struct {
 } catalogue;
 
 catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count);
+catalogue catalogue_of_all(sb_arena *arena, const sb_source *source);
+catalogue catalogue_of_rest(sb_arena *arena, const catalogue *own); // the meanings that `own` lacks
 
 const int *meaning_at(const catalogue *c, int meaning);
 int find_meaning(const catalogue *c, const int *attributes); // or -1

@@ -29,21 +29,6 @@ typedef struct {
     sb_tensor *answers;
 } state;
 
-static int *every_item(sb_arena *arena, const sb_source *source) {
-    int *items = sb_arena_alloc(arena, source->items, sizeof *items);
-    for (int i = 0; i < source->items; i++)
-        items[i] = i;
-    return items;
-}
-
-static catalogue meanings_outside_split(sb_node *node, const state *s) {
-    int *items = every_item(sb_node_arena(node), s->source), count = 0;
-    for (int item = 0; item < s->source->items; item++)
-        if (find_meaning(&s->own, sb_attributes(s->source, item)) < 0)
-            items[count++] = item;
-    return catalogue_of(sb_node_arena(node), s->source, items, count);
-}
-
 // Settles `candidates`, given how many meanings they can come from.
 static void count_candidates(sb_node *node, state *s, int meanings) {
     const char *origin = s->source->origin ?: "the source";
@@ -61,7 +46,7 @@ static void count_candidates(sb_node *node, state *s, int meanings) {
 // With `distractors: all`, each round is filled in the proportion that the split has of all meanings.
 static void set_up_rounds(sb_node *node, state *s) {
     if (s->distractors == FROM_ALL)
-        s->others = meanings_outside_split(node, s);
+        s->others = catalogue_of_rest(sb_node_arena(node), &s->own);
     const int64_t all = s->own.count + s->others.count;
     count_candidates(node, s, (int)all);
     s->targets = (int)((s->candidates * (int64_t)s->own.count + all - 1) / all);
@@ -74,9 +59,7 @@ static void set_up_single_rounds(sb_node *node, state *s) {
         sb_reject(node, "shared",
                   "a distractor must differ from its target, so it can share at most %d of the %d attributes",
                   fields - 1, fields);
-    s->others = s->distractors == FROM_ALL
-                    ? catalogue_of(arena, s->source, every_item(arena, s->source), s->source->items)
-                    : s->own;
+    s->others = s->distractors == FROM_ALL ? catalogue_of_all(arena, s->source) : s->own;
     count_candidates(node, s, s->others.count);
     s->is_singly = true;
 }
@@ -118,7 +101,7 @@ static void set_up_swap(sb_node *node, state *s) {
                   "`swap` takes two attributes, and needs `candidates: 2`, without `shared` or `draw`");
     const int a = field_named(node, &s->source->meaning, s->swap.items[0]);
     const int b = field_named(node, &s->source->meaning, s->swap.items[1]);
-    s->others = catalogue_of(arena, s->source, every_item(arena, s->source), s->source->items);
+    s->others = catalogue_of_all(arena, s->source);
     s->swapped = sb_arena_alloc(arena, s->own.count, sizeof(int));
     int *scratch = sb_arena_alloc(arena, s->source->meaning.shape.dim[0], sizeof(int));
     int *items = sb_arena_alloc(arena, s->source->chosen_count, sizeof(int)), count = 0, kept = 0;

@@ -76,7 +76,8 @@ static const sb_field *field_of(const survey *s, column *c) {
 
 static bool is_near_number(const char *word) {
     bool has_digit = false;
-    for (; *word && !g_unichar_isalpha(g_utf8_get_char(word)); word = g_utf8_next_char(word))
+    for (; *word && !g_ascii_isalpha(*word) && !g_unichar_isalpha(g_utf8_get_char(word));
+         word = g_utf8_next_char(word))
         has_digit |= g_ascii_isdigit(*word);
     return has_digit && !*word;
 }
@@ -98,7 +99,7 @@ static void count_numbers(const survey *s, const grid *g, column *columns, int f
             c->first_word = is_number || c->first_word < s->items ? c->first_word : first + row;
             c->numbers += is_number;
             c->near_numbers += !is_number && g->sheet.cells && is_near_number(cell_word(g, row, i, s->words));
-            c->has_fraction |= is_number && numbers[i] != floorf(numbers[i]);
+            c->has_fraction = c->has_fraction || (is_number && numbers[i] != floorf(numbers[i]));
         }
     }
 }

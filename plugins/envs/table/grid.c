@@ -1,6 +1,7 @@
 #include "grid.h"
 
 #include <sabir/dataset.h>
+#include <sabir/threads.h>
 
 #include <math.h>
 #include <stdarg.h>
@@ -39,13 +40,30 @@ static void check_decimal_marks(const grid *g, const float *numbers) {
     }
 }
 
-grid grid_of_sheet(sb_arena *arena, sb_sheet sheet) {
-    const size_t cells = (size_t)sheet.rows * sheet.columns;
-    float *numbers = sb_arena_alloc(arena, cells, sizeof *numbers);
-    for (size_t i = 0; i < cells; i++) {
-        const double number = sb_read_number(sheet.cells[i], sheet.delimiter == ';' ? ',' : '.');
-        numbers[i] = fabs(number) > G_MAXFLOAT ? INFINITY : (float)number;
+typedef struct {
+    const sb_sheet *sheet;
+    float *numbers;
+    _Atomic bool has_comma;
+} conversion;
+
+static void convert_rows(void *context, int begin, int end, int part) {
+    (void)part;
+    conversion *c = context;
+    const size_t columns = c->sheet->columns;
+    bool has_comma = false;
+    for (size_t i = begin * columns; i < end * columns; i++) {
+        const double number = sb_read_number(c->sheet->cells[i], c->sheet->delimiter == ';' ? ',' : '.');
+        c->numbers[i] = fabs(number) > G_MAXFLOAT ? INFINITY : (float)number;
+        has_comma = has_comma || (!isnan(number) && strchr(c->sheet->cells[i], ','));
     }
+    if (has_comma)
+        c->has_comma = true;
+}
+
+grid grid_of_sheet(sb_arena *arena, sb_sheet sheet) {
+    float *numbers = sb_arena_alloc(arena, (size_t)sheet.rows * sheet.columns, sizeof *numbers);
+    conversion job = {&sheet, numbers, false};
+    sb_parallel(sheet.rows, (size_t)sheet.columns * 100, convert_rows, &job);
     const array a = {sheet.path,
                      (const char *)numbers,
                      'f',
@@ -56,7 +74,8 @@ grid grid_of_sheet(sb_arena *arena, sb_sheet sheet) {
                      {sheet.columns * sizeof(float), sizeof(float)}};
     grid g = grid_of_array(arena, a, false);
     g.sheet = sheet;
-    check_decimal_marks(&g, numbers);
+    if (job.has_comma)
+        check_decimal_marks(&g, numbers);
     return g;
 }
 
