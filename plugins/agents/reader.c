@@ -52,9 +52,11 @@ static sb_tensor *blend(sb_tensor *before, sb_tensor *after, sb_tensor *share) {
     return sb_add(before, sb_scale_rows(sb_sub(after, before), share));
 }
 
-// Moves the state as far as the message is likely to reach these words, so that its end gets a gradient too.
+// Moves the state as far as the message is likely to reach these words. The end learns from the fading input;
+// a gradient through the share as well drives straight-through speakers to silence.
 static sb_cell_state hear_fading(const state *s, sb_tensor *words, sb_cell_state memory) {
-    sb_tensor *chance = sb_sum_axis(words, 1), *no_end = sb_zeros(SB_F32, SB_SHAPE(sb_rows(words), 1));
+    sb_tensor *chance = sb_sum_axis(sb_detach(words), 1),
+              *no_end = sb_zeros(SB_F32, SB_SHAPE(sb_rows(words), 1));
     const sb_cell_state next = hear(s, sb_concat(SB_TENSORS(words, no_end), 1), memory, NULL);
     return (sb_cell_state){blend(memory.hidden, next.hidden, chance),
                            blend(memory.memory, next.memory, chance)};

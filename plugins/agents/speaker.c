@@ -53,8 +53,9 @@ static sb_tensor *as_input(const state *s, sb_choice said) {
 // How far each row's message has come.
 typedef struct {
     sb_tensor *lengths;
-    sb_tensor *live;   // U8 [rows]: it has not ended
-    sb_tensor *chance; // [rows]: the relaxed form of `live`
+    sb_tensor *live; // U8 [rows]: it has not ended
+    sb_tensor
+        *chance; // [rows]: the relaxed form of `live`; a constant, so each end is weighed against one word
 } progress;
 
 // The choice at position t without the end symbol. A row that has ended holds 0.
@@ -71,7 +72,7 @@ static sb_choice words_of(const state *s, sb_choice said, int t, progress *so_fa
         words.relaxed = sb_slice(said.relaxed, 1, 0, s->vocabulary);
         if (so_far->chance)
             words.relaxed = sb_scale_rows(words.relaxed, so_far->chance);
-        so_far->chance = sb_sum_axis(words.relaxed, 1);
+        so_far->chance = sb_sum_axis(sb_detach(words.relaxed), 1);
     }
     return words;
 }

@@ -1,5 +1,5 @@
-# Makes the learner `both` pass the listener's gradients to the speaker, through relaxed symbols that harden as it cools.
+# Makes the learner `both` pass the listener's gradients to the speaker, through relaxed symbols.
 stages:
   train:
     learners:
-      both: {use: algos/bptt, symbols: relaxed, temperature: [0: 1, 100%: 0.3]}
+      both: {use: algos/bptt, symbols: relaxed, temperature: 1}

@@ -10,4 +10,7 @@ nodes:
   ears:    {hidden: 64, embedding: 30}
 
 stages:
-  train: {steps: 10000}
+  train:
+    steps: 10000
+    learners:
+      both: {weight_decay: 0}
