@@ -9,6 +9,10 @@
 // Threads share out chunks, so that one large parameter does not fall to one of them.
 enum { CHUNK = 4096 };
 
+// One cost for measuring and updating, so that both give a thread the same chunks, and they stay in its
+// cache.
+enum { WEIGHT_COST = 16 };
+
 typedef struct {
     sb_tensor *value, *mean, *square, *steps;
     const float *gradient;
@@ -90,7 +94,7 @@ static void measure_chunks(void *context, int begin, int end, int part) {
 double sb_optimiser_collect(sb_optimiser *self) {
     for (int i = 0; i < self->count; i++)
         self->slots[i].gradient = sb_leaf_grad(self->leaves[i]);
-    sb_parallel(self->chunk_count, 4 * self->mean_chunk_size, measure_chunks, self);
+    sb_parallel(self->chunk_count, WEIGHT_COST * self->mean_chunk_size, measure_chunks, self);
     double sum = 0;
     for (int i = 0; i < self->chunk_count; i++)
         sum += self->chunks[i].sum_of_squares;
@@ -142,5 +146,5 @@ void sb_optimiser_step(sb_optimiser *self) {
             update = plan_update(self->settings, self->norm, planned_for = steps);
         s->update = update;
     }
-    sb_parallel(self->chunk_count, 16 * self->mean_chunk_size, update_chunks, self);
+    sb_parallel(self->chunk_count, WEIGHT_COST * self->mean_chunk_size, update_chunks, self);
 }

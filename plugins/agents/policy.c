@@ -55,14 +55,16 @@ static sb_tensor *choose(sb_node *node, const sb_type *action, sb_tensor *logits
 static void forward(sb_node *node, void *self) {
     const state *s = self;
     sb_tensor *x = sb_repeat_for_samples(node, sb_joined(node, INPUT));
-    sb_tensor *y = sb_dense_stack(x, s->actor.layers, s->actor.count, NULL);
+    const sb_dense_layers networks[] = {
+        [ACTION] = {s->actor.layers, s->actor.count}, [VALUE] = {s->critic.layers, s->critic.count}};
+    sb_tensor *y[2] = {0};
+    sb_dense_stacks(x, networks, sb_is_read(node, VALUE) ? 2 : 1, NULL, y);
     sb_send(node, ACTION,
-            s->log_deviations ? sb_reshape(sb_sample_gaussian(node, y, s->log_deviations),
-                                           sb_with_rows(sb_rows(y), s->action.shape))
-                              : choose(node, &s->action, y));
-    if (sb_is_read(node, VALUE))
-        sb_send(node, VALUE,
-                sb_reshape(sb_dense_stack(x, s->critic.layers, s->critic.count, NULL), SB_SHAPE(-1)));
+            s->log_deviations ? sb_reshape(sb_sample_gaussian(node, y[ACTION], s->log_deviations),
+                                           sb_with_rows(sb_rows(x), s->action.shape))
+                              : choose(node, &s->action, y[ACTION]));
+    if (y[VALUE])
+        sb_send(node, VALUE, sb_reshape(y[VALUE], SB_SHAPE(-1)));
 }
 
 static const sb_option options[] = {

@@ -135,6 +135,27 @@ static void dense_row(const trial *t, const double *x, int weight, const double 
     }
 }
 
+// Three stacks of one input, of which the second gets no gradient.
+static sb_tensor *side_by_side_op(const trial *t) {
+    const sb_dense first[] = {{B, t->in[2], SB_TANH, 0}, {.weight = t->in[3]}}, second = {.weight = t->in[4]},
+                   third = {.weight = t->in[5]};
+    sb_tensor *y[3];
+    sb_dense_stacks(A, (sb_dense_layers[]){{first, 2}, {&second, 1}, {&third, 1}}, 3, NULL, y);
+    return sb_sub(y[0], y[2]);
+}
+
+static void side_by_side_twin(const trial *t, double *y) {
+    const size_t width = sb_width(t->in[3]);
+    double hidden[sb_width(B)], other[width];
+    for (size_t row = 0; row < (size_t)sb_rows(A); row++) {
+        dense_row(t, t->x[0] + row * sb_width(A), 1, t->x[2], SB_TANH, hidden);
+        dense_row(t, hidden, 3, NULL, SB_IDENTITY, y + row * width);
+        dense_row(t, t->x[0] + row * sb_width(A), 5, NULL, SB_IDENTITY, other);
+        for (size_t j = 0; j < width; j++)
+            y[row * width + j] -= other[j];
+    }
+}
+
 static void dense_twin(const trial *t, double *y) {
     double first[sb_width(B)], second[sb_width(t->in[3])];
     for (size_t row = 0; row < (size_t)sb_rows(A); row++) {
@@ -229,6 +250,8 @@ static const op_case cases[] = {
     CASE(match, 2, 90, M(45, 19), M(90, 19)), CASE(match, 5, 9, M(7, 19), M(9, 19)),
     CASE(match_shared, 21, 30, M(7, 19), M(30, 19)),
     CASE(batch_norm, true, 0, M(7, 19), V(19), V(19)), CASE(batch_norm, false, 0, M(7, 19), V(19), V(19)),
+    CASE(side_by_side, 0, 0, M(64, 21), M(21, 40), V(40), M(40, 5), M(21, 2), M(21, 5)),
+    CASE(side_by_side, 0, 0, M(300, 21), M(21, 40), V(40), M(40, 5), M(21, 2), M(21, 5)),
     DENSE(SB_RELU, 1, 11, 37, 21, 5), DENSE(SB_SIGMOID, 13, 11, 131, 130, 3), DENSE(SB_ELU, 811, 11, 21, 19, 5),
     CELL(SB_RNN, 1, 7, 19), CELL(SB_GRU, 3, 7, 19), CELL(SB_LSTM, 4, 7, 19),
     CELL(SB_GRU, 3, 5, 131), CELL(SB_LSTM, 4, 5, 131), CELL(SB_GRU, 3, 139, 17), CELL(SB_LSTM, 4, 139, 17),

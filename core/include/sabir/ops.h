@@ -85,6 +85,16 @@ typedef struct {
 SB_API sb_tensor *sb_dense_stack(sb_tensor *x, const sb_dense *layers, int count, sb_random *random);
 
 typedef struct {
+    const sb_dense *items;
+    int count;
+} sb_dense_layers;
+
+// One or more stacks of the same x, each into its place in `results`. Small ones run side by side on separate
+// threads, so no two may share a weight.
+SB_API void sb_dense_stacks(sb_tensor *x, const sb_dense_layers *stacks, int count, sb_random *random,
+                            sb_tensor **results);
+
+typedef struct {
     sb_tensor *scale, *shift;   // [n]
     sb_tensor *mean, *variance; // [n], running; not differentiated
 } sb_norm;

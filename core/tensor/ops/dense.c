@@ -15,7 +15,8 @@ typedef struct {
     uint64_t key;
     float *y; // [rows, outputs], or NULL if no one will read it again
     // While the backward function runs.
-    float *d_weight, *d_bias;
+    sb_sink d_weight;
+    float *d_bias;
     size_t offset; // of both, in a part's own sums
 } layer;
 
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     const stack *stack;
     int parts, block_rows;
+    bool is_alone; // no other stack runs beside it
     size_t block_size, part_size;
     float *memory; // for each part: two blocks, then its own sums of gradients if there are several parts
     // Backward only.
@@ -41,21 +43,49 @@ static size_t whole_lines(size_t floats) {
     return (floats + 15) / 16 * 16;
 }
 
-static sweep plan_sweep(const stack *s, size_t sums) {
+static int parts_of(const stack *s) {
     int parts = s->rows < 2 * LEAST_ROWS ? 1 : sb_parts(s->rows, s->cost);
-    sweep w = {s, .parts = s->rows / LEAST_ROWS < parts ? 1 : parts,
-               .block_rows = SB_MIN(s->rows, BLOCK_ROWS)};
+    return s->rows / LEAST_ROWS < parts ? 1 : parts;
+}
+
+static sweep plan_sweep(const stack *s, size_t sums) {
+    sweep w = {s, parts_of(s), SB_MIN(s->rows, BLOCK_ROWS), .is_alone = true};
     w.block_size = whole_lines((size_t)w.block_rows * s->widest);
     w.part_size = 2 * w.block_size + (w.parts > 1 ? sums : 0);
     w.memory = sb_borrow(w.parts * w.part_size);
     return w;
 }
 
-static void run_sweep(sweep *w, sb_task *task) {
-    if (w->parts > 1)
-        sb_parallel(w->stack->rows, w->stack->cost, task, w);
-    else
-        task(w, 0, w->stack->rows, 0);
+typedef struct {
+    sweep *sweeps;
+    sb_task *task;
+} sweeps_job;
+
+static void run_whole_sweeps(void *context, int begin, int end, int part) {
+    (void)part;
+    const sweeps_job *job = context;
+    for (sweep *w = job->sweeps + begin; w < job->sweeps + end; w++)
+        job->task(w, 0, w->stack->rows, 0);
+}
+
+// With rows too few to share, a stack for each thread is the best cut: its weights stay in one cache.
+static void run_sweeps(sweep *sweeps, int count, sb_task *task) {
+    bool are_whole = true;
+    for (int i = 0; i < count; i++)
+        are_whole &= sweeps[i].parts == 1;
+    size_t cost = sweeps->stack->rows * sweeps->stack->cost;
+    if (are_whole && sb_parts(count, cost) > 1) {
+        for (int i = 0; i < count; i++)
+            sweeps[i].is_alone = false;
+        sb_parallel(count, cost, run_whole_sweeps, &(sweeps_job){sweeps, task});
+        return;
+    }
+    for (sweep *w = sweeps; w < sweeps + count; w++) {
+        if (w->parts > 1)
+            sb_parallel(w->stack->rows, w->stack->cost, task, w);
+        else
+            task(w, 0, w->stack->rows, 0);
+    }
 }
 
 static float *spare_block(const sweep *w, int part, int number) {
@@ -71,7 +101,7 @@ static int next_block(int left) {
 }
 
 static void multiply(const sweep *w, const sb_product *product) {
-    if (w->parts > 1)
+    if (w->parts > 1 || !w->is_alone)
         sb_products()->multiply(product);
     else
         sb_multiply(product);
@@ -129,7 +159,7 @@ static float *own_sums(const sweep *w, int part, const layer *l) {
 
 // `begun` is false for a part's first block.
 static void add_layer_grads(const sweep *w, const layer *l, sb_use use, int part, bool begun) {
-    sb_sink d_weight = {l->d_weight, true};
+    sb_sink d_weight = {l->d_weight.data, l->d_weight.add || begun};
     float *d_bias = l->d_bias;
     if (w->parts > 1) {
         d_weight = (sb_sink){own_sums(w, part, l), begun};
@@ -139,7 +169,7 @@ static void add_layer_grads(const sweep *w, const layer *l, sb_use use, int part
     }
     if (l->d_bias)
         sb_pointwise()->add_columns(d_bias, use.dy, l->outputs, use.rows, l->outputs);
-    if (l->d_weight)
+    if (l->d_weight.data)
         multiply(w, &(sb_product){l->inputs, use.rows, l->outputs, sb_transposed(use.x, l->inputs),
                                   sb_by_rows(use.dy, l->outputs), .c = d_weight, l->outputs});
 }
@@ -193,34 +223,63 @@ static void gather_sums(void *context, int begin, int end, int part) {
 static void gather_layer(const sweep *w, const layer *l) {
     const float *sums = own_sums(w, 0, l);
     size_t cost = (size_t)w->parts * SB_COPY_COST;
-    if (l->d_weight)
-        sb_parallel((int)weight_size(l), cost, gather_sums, &(gathering){w, sums, l->d_weight});
+    if (l->d_weight.data)
+        sb_parallel((int)weight_size(l), cost, gather_sums, &(gathering){w, sums, l->d_weight.data});
     if (l->d_bias)
         sb_parallel(l->outputs, cost, gather_sums, &(gathering){w, sums + weight_size(l), l->d_bias});
 }
 
-// The op's inputs are x, then each layer's weight and bias.
-static void dense_backward(const sb_op *op) {
-    stack *s = op->saved;
+// `weights` holds each layer's weight and bias in turn.
+static sweep plan_backward(stack *s, sb_tensor *const *weights, const float *dy, sb_sink dx) {
     size_t sums = 0;
     int lowest = 0;
     for (int i = s->count - 1; i >= 0; i--) {
         layer *l = &s->layers[i];
-        l->d_weight = sb_grad(sb_operand(op, 1 + 2 * i));
-        l->d_bias = sb_grad(sb_operand(op, 2 + 2 * i));
+        sb_tensor *weight = weights[2 * (size_t)i];
+        l->d_weight = parts_of(s) > 1 ? (sb_sink){sb_grad(weight), true} : sb_grad_sink(weight);
+        l->d_bias = sb_grad(weights[2 * i + 1]);
         l->offset = sums;
         sums += whole_lines(weight_size(l) + l->outputs);
-        if (l->d_weight || l->d_bias)
+        if (l->d_weight.data || l->d_bias)
             lowest = i;
     }
     sweep w = plan_sweep(s, sums);
-    w.dy = sb_result_grad(op);
-    w.dx = sb_grad_sink(sb_operand(op, 0));
-    w.lowest = w.dx.data ? 0 : lowest;
-    run_sweep(&w, backward_rows);
-    for (int i = w.lowest; i < s->count && w.parts > 1; i++)
-        gather_layer(&w, &s->layers[i]);
-    sb_give_back(w.memory, w.parts * w.part_size);
+    w.dy = dy;
+    w.dx = dx;
+    w.lowest = dx.data ? 0 : lowest;
+    return w;
+}
+
+static void finish_backward(const sweep *w) {
+    for (int i = w->lowest; i < w->stack->count && w->parts > 1; i++)
+        gather_layer(w, &w->stack->layers[i]);
+    sb_give_back(w->memory, w->parts * w->part_size);
+}
+
+// The op's inputs are x, then the weights and biases of each stack. Stacks may run at once, so all but the
+// first write x's gradient apart.
+static void dense_backward(const sb_op *op) {
+    stack *const *stacks = op->saved;
+    sb_tensor *x = sb_operand(op, 0), *const *weights = op->inputs.items + 1;
+    const sb_sink dx = sb_grad_sink(x);
+    sweep *sweeps = sb_scratch(op->outputs.count, sizeof *sweeps);
+    int count = 0;
+    for (int i = 0; i < op->outputs.count; weights += 2 * (size_t)stacks[i++]->count) {
+        const float *dy = sb_grad_if_any(op->outputs.items[i]);
+        if (!dy)
+            continue;
+        sweeps[count] = plan_backward(stacks[i], weights, dy,
+                                      count && dx.data ? (sb_sink){sb_borrow(x->size), false} : dx);
+        count++;
+    }
+    run_sweeps(sweeps, count, backward_rows);
+    for (int i = 0; i < count; i++) {
+        finish_backward(&sweeps[i]);
+        if (i && dx.data) {
+            sb_pointwise()->add_columns(dx.data, sweeps[i].dx.data, 0, 1, x->size);
+            sb_give_back(sweeps[i].dx.data, x->size);
+        }
+    }
 }
 
 // ---- The op
@@ -245,30 +304,59 @@ static layer read_layer(const sb_dense *given, int inputs, sb_random *random) {
                    .key = drops ? sb_bits(random) : 0};
 }
 
-sb_tensor *sb_dense_stack(sb_tensor *x, const sb_dense *layers, int count, sb_random *random) {
-    sb_check_floats(__func__, x, 1);
-    if (count <= 0)
-        return x;
-    stack *s = sb_scratch(1, sizeof *s + count * sizeof(layer));
-    sb_tensor **operands = (sb_tensor **)sb_scratch(1 + 2 * (size_t)count, sizeof(sb_tensor *));
-    *s = (stack){sb_count_rows(x), count, .x = x->f32};
-    operands[0] = x;
-    for (int i = 0; i < count; i++) {
-        s->layers[i] = read_layer(&layers[i], i ? s->layers[i - 1].outputs : sb_width(x), random);
+// Lists each layer's weight and bias in `weights`.
+static stack *read_stack(const sb_tensor *x, sb_dense_layers given, sb_random *random, sb_tensor **weights) {
+    stack *s = sb_scratch(1, sizeof *s + given.count * sizeof(layer));
+    *s = (stack){sb_count_rows(x), given.count, .x = x->f32};
+    for (int i = 0; i < given.count; i++) {
+        s->layers[i] = read_layer(&given.items[i], i ? s->layers[i - 1].outputs : sb_width(x), random);
         s->widest = SB_MAX(s->widest, s->layers[i].outputs);
         s->cost += weight_size(&s->layers[i]) + (size_t)s->layers[i].outputs * SB_EXP_COST;
-        operands[1 + 2 * i] = layers[i].weight;
-        operands[2 + 2 * i] = layers[i].bias;
+        *weights++ = given.items[i].weight;
+        *weights++ = given.items[i].bias;
     }
-    sb_tensors inputs = {operands, 1 + 2 * count};
-    for (int i = 0; i < count - 1 && sb_will_record(inputs); i++)
-        s->layers[i].y = sb_scratch((size_t)s->rows * s->layers[i].outputs, sizeof(float));
-    sb_tensor *y = sb_empty(SB_F32, sb_with_width(sb_leading(x), s->layers[count - 1].outputs));
-    s->layers[count - 1].y = y->f32;
+    return s;
+}
 
-    sweep w = plan_sweep(s, 0);
-    run_sweep(&w, forward_rows);
-    sb_give_back(w.memory, w.parts * w.part_size);
-    sb_record((sb_op){dense_backward, inputs, {&y, 1}, s});
+// Returns the last layer's.
+static sb_tensor *make_outputs(stack *s, const sb_tensor *x, bool for_backward) {
+    for (int i = 0; i < s->count - 1 && for_backward; i++)
+        s->layers[i].y = sb_scratch((size_t)s->rows * s->layers[i].outputs, sizeof(float));
+    layer *last = &s->layers[s->count - 1];
+    sb_tensor *y = sb_empty(SB_F32, sb_with_width(sb_leading(x), last->outputs));
+    last->y = y->f32;
+    return y;
+}
+
+void sb_dense_stacks(sb_tensor *x, const sb_dense_layers *given, int count, sb_random *random,
+                     sb_tensor **results) {
+    sb_check_floats("sb_dense_stack", x, 1);
+    int operand_count = 1;
+    for (int i = 0; i < count; i++) {
+        SB_REQUIRE(given[i].count > 0, "sb_dense_stacks: a stack has no layers");
+        operand_count += 2 * given[i].count;
+    }
+    sb_tensor **operands = (sb_tensor **)sb_scratch(operand_count, sizeof(sb_tensor *));
+    stack **stacks = (stack **)sb_scratch(count, sizeof(stack *));
+    operands[0] = x;
+    for (int i = 0, at = 1; i < count; at += 2 * given[i++].count)
+        stacks[i] = read_stack(x, given[i], random, operands + at);
+
+    sb_tensors inputs = {operands, operand_count};
+    sweep *sweeps = sb_scratch(count, sizeof *sweeps);
+    for (int i = 0; i < count; i++) {
+        results[i] = make_outputs(stacks[i], x, sb_will_record(inputs));
+        sweeps[i] = plan_sweep(stacks[i], 0);
+    }
+    run_sweeps(sweeps, count, forward_rows);
+    for (int i = 0; i < count; i++)
+        sb_give_back(sweeps[i].memory, sweeps[i].parts * sweeps[i].part_size);
+    sb_record((sb_op){dense_backward, inputs, {results, count}, (void *)stacks});
+}
+
+sb_tensor *sb_dense_stack(sb_tensor *x, const sb_dense *layers, int count, sb_random *random) {
+    sb_tensor *y = x;
+    if (count > 0)
+        sb_dense_stacks(x, &(sb_dense_layers){layers, count}, 1, random, &y);
     return y;
 }
