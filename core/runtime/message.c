@@ -102,3 +102,14 @@ sb_tensor *sb_meanings(const sb_source *source, const int *items, int count) {
         memcpy(meanings->i32 + i * fields, source->attributes + items[i] * fields, fields * sizeof(int));
     return meanings;
 }
+
+static int common_divisor(int a, int b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+int sb_place_in_turn(int64_t turn, int count) {
+    int stride = (int)(0.618034 * count);
+    while (common_divisor(stride, count) != 1)
+        stride++;
+    return (int)(turn % count * stride % count);
+}

@@ -15,7 +15,6 @@ typedef struct {
     enum { RANDOM, IN_TURN } order;
 
     const sb_source *source;
-    int stride;           // between the items that are taken in turn
     sb_type labels;       // what the scores are of: the attributes, or one field that numbers the classes
     sb_corpus *classes;   // for a combination: the split's distinct meanings
     int *class_of_chosen; // for a combination
@@ -37,18 +36,6 @@ static void number_classes(sb_node *node, state *s) {
     s->labels = sb_choice_type(field, 1);
 }
 
-static int common_divisor(int a, int b) {
-    return b ? common_divisor(b, a % b) : a;
-}
-
-// Steps this long visit each of `count` items once, and any run of them spreads evenly over a sorted file.
-static int golden_stride(int count) {
-    int stride = (int)(0.618034 * count);
-    while (common_divisor(stride, count) != 1)
-        stride++;
-    return stride;
-}
-
 static void setup(sb_node *node, void *self) {
     state *s = self;
     s->source = sb_input_type(node, SOURCE)->source;
@@ -58,10 +45,8 @@ static void setup(sb_node *node, void *self) {
     if (s->predict == COMBINATION)
         number_classes(node, s);
     sb_set_episodes(node, s->batch, 1);
-    if (s->order == IN_TURN) {
-        s->stride = golden_stride(s->source->chosen_count);
+    if (s->order == IN_TURN)
         sb_limit_episodes(node, s->source->chosen_count);
-    }
     sb_set_type(node, TARGET, s->source->view);
     sb_set_type(node, MEANING, s->source->meaning);
     if (!sb_wires(node, SCORES))
@@ -84,9 +69,8 @@ static void observe(sb_node *node, void *self) {
     int *items = sb_scratch(rows, sizeof *items), *showings = sb_scratch(rows, sizeof *showings);
     sb_tensor *classes = sb_empty(SB_I32, SB_SHAPE(rows, 1));
     for (int row = 0; row < rows; row++) {
-        const int place = s->order == IN_TURN
-                              ? (int)((sb_earlier_episodes(node) + row) % count * s->stride % count)
-                              : sb_between(&dealing, 0, count - 1);
+        const int place = s->order == IN_TURN ? sb_place_in_turn(sb_earlier_episodes(node) + row, count)
+                                              : sb_between(&dealing, 0, count - 1);
         items[row] = s->source->chosen[place];
         showings[row] = row;
         if (s->classes)

@@ -14,6 +14,7 @@ nodes:
 
   accuracy: {use: metrics/accuracy, in: {meaning: game.meaning, guess: game.guess}}
   examples: {use: metrics/examples, in: {meaning: game.meaning, message: speaker}}
+  samples:  {use: metrics/samples, in: {source: data}}
   corpus:   {use: metrics/corpus, in: {meaning: game.meaning, message: speaker}}
 
 stages:
@@ -32,4 +33,4 @@ stages:
         episodes: 1000
         final_episodes: 20000
         set: {nodes.data.split: test, nodes.game.order: in_turn}
-        metrics: [accuracy, topsim, disentanglement, information, usage, lexicon, examples, corpus]
+        metrics: [accuracy, topsim, disentanglement, information, usage, lexicon, examples, samples, corpus]

@@ -174,6 +174,17 @@ static void a_files_own_trials_are_played_as_they_are(void **state) {
     assert_int_equal(trial_at(graph, 0).count, 5);
 }
 
+static void in_turn_each_trial_comes_once(void **state) {
+    (void)state;
+    sb_graph *graph = open_graph(
+        TABLES, SETTINGS("data=" FIXTURES "arrays/objects_game.npz", "nodes.game={draw: in_turn, batch: 5}"));
+    sb_play(graph, 5, 0);
+    unsigned seen = 0;
+    for (int row = 0; row < 5; row++)
+        seen |= 1U << trial_at(graph, row).target[0];
+    assert_int_equal(seen, 31);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         DATA_TEST(a_generated_space_has_each_combination_once),
@@ -184,6 +195,7 @@ int main(void) {
         DATA_TEST(distractors_share_attributes),
         DATA_TEST(the_likest_make_up_the_number),
         DATA_TEST(targets_follow_meanings_or_items),
+        DATA_TEST(in_turn_each_trial_comes_once),
         DATA_TEST(a_files_own_trials_are_played_as_they_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

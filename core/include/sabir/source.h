@@ -45,3 +45,6 @@ SB_API sb_tensor *sb_views(const sb_source *source, const int *items, const int 
 
 // I32 [count, fields]
 SB_API sb_tensor *sb_meanings(const sb_source *source, const int *items, int count);
+
+// Any `count` turns in a row give each place below `count` once, and fewer spread evenly over a sorted file.
+SB_API int sb_place_in_turn(int64_t turn, int count);

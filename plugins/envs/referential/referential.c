@@ -15,7 +15,7 @@ enum { USUAL_CANDIDATES = 10 };
 typedef struct {
     int batch, candidates, shared;
     bool own_trials;
-    enum { BY_MEANING, BY_ITEM } draw;
+    enum { BY_MEANING, BY_ITEM, IN_TURN } draw;
     enum { FROM_SPLIT, FROM_ALL } distractors;
     sb_texts swap;
 
@@ -96,7 +96,7 @@ static int counterpart(const state *s, int meaning, int a, int b, int *scratch) 
 static void set_up_swap(sb_node *node, state *s) {
     sb_arena *arena = sb_node_arena(node);
     s->candidates = s->candidates ?: 2;
-    if (s->swap.count != 2 || s->candidates != 2 || s->shared || s->draw == BY_ITEM)
+    if (s->swap.count != 2 || s->candidates != 2 || s->shared || s->draw != BY_MEANING)
         sb_reject(node, "swap",
                   "`swap` takes two attributes, and needs `candidates: 2`, without `shared` or `draw`");
     const int a = field_named(node, &s->source->meaning, s->swap.items[0]);
@@ -133,7 +133,7 @@ static void setup(sb_node *node, void *self) {
         set_up_own_trials(node, s);
     else if (s->swap.count)
         set_up_swap(node, s);
-    else if (s->shared || s->draw == BY_ITEM)
+    else if (s->shared || s->draw != BY_MEANING)
         set_up_single_rounds(node, s);
     else
         set_up_rounds(node, s);
@@ -141,6 +141,8 @@ static void setup(sb_node *node, void *self) {
     sb_type pool = s->source->view;
     pool.lineup = s->candidates;
     sb_set_episodes(node, s->batch, 1);
+    if (s->draw == IN_TURN)
+        sb_limit_episodes(node, s->source->chosen_count);
     sb_set_type(node, TARGET, s->source->view);
     sb_set_type(node, OTHER_VIEW, s->source->view);
     sb_set_type(node, CANDIDATES, pool);
@@ -200,13 +202,20 @@ static int seat_distractors(sb_node *node, state *s, int target, int *items, sb_
     return seat;
 }
 
+static int draw_target(const sb_node *node, const state *s, int row, sb_random *random) {
+    const int count = s->source->chosen_count;
+    if (s->draw == IN_TURN)
+        return s->source->chosen[sb_place_in_turn(sb_earlier_episodes(node) + row, count)];
+    if (s->own_trials || s->draw == BY_ITEM)
+        return s->source->chosen[sb_between(random, 0, count - 1)];
+    return any_item(&s->own, sb_between(random, 0, s->own.count - 1), random);
+}
+
 static void draw_single_rounds(sb_node *node, state *s, sb_random *random) {
     int *pool = sb_scratch((size_t)sb_rows(s->answers) * s->candidates, sizeof *pool);
     s->pool = pool;
     for (int row = 0; row < sb_rows(s->answers); row++, pool += s->candidates) {
-        const int target = s->own_trials || s->draw == BY_ITEM
-                               ? s->source->chosen[sb_between(random, 0, s->source->chosen_count - 1)]
-                               : any_item(&s->own, sb_between(random, 0, s->own.count - 1), random);
+        const int target = draw_target(node, s, row, random);
         const int seat =
             s->own_trials ? target % s->candidates : seat_distractors(node, s, target, pool, random);
         for (int i = 0; s->own_trials && i < s->candidates; i++)
@@ -276,8 +285,9 @@ static const sb_option options[] = {
            "how many the listener chooses among, the target included; 0: as in the data's own trials, or "
            "else 10, or as many as there are meanings"),
     SB_BOOL(state, own_trials, true, "play the data's own trials, if it has any"),
-    SB_ENUM(state, draw, "meanings", "meanings|items",
-            "what is equally likely as a target: each meaning, or each item"),
+    SB_ENUM(state, draw, "meanings", "meanings|items|in_turn",
+            "targets: each meaning is equally likely, or each item, or each item comes in turn and an "
+            "evaluation ends after the last"),
     SB_INT(state, shared, 0, 0, 1 << 14,
            "each distractor shares this many attributes with the target, or as many as the data allows"),
     SB_ENUM(state, distractors, "split", "split|all",
