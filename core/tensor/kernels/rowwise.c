@@ -45,13 +45,27 @@ ROW_KERNEL(softmax_backward) {
         put(sink_at(j.out, at), s, get(j.y + at, s) * (get(j.dy + at, s) - mean) * j.scale);
 }
 
-ROW_KERNEL(log_softmax) {
-    vfloat top = splat(largest(j.x + at, j.width)), sum = splat(0);
-    EACH_SPAN (s, 0, j.width)
-        sum += within(s, vexp(below(get(j.x + at, s), top)), 0);
-    float log_sum = logf(sum_lanes(sum));
-    EACH_SPAN (s, 0, j.width)
-        set(j.out.data + at, s, below(get(j.x + at, s), top) - log_sum);
+// A row for each lane at a time, so that one logarithm serves them all and short rows overlap in the
+// processor.
+static void log_softmax(const sb_job *job, size_t begin, size_t end) {
+    sb_job j = *job;
+    EACH_SPAN (rows, begin, end) {
+        float tops[LANES], sums[LANES] = {0};
+        for (int i = 0; i < rows.lanes; i++)
+            tops[i] = largest(j.x + (rows.at + i) * j.width, j.width);
+        for (int i = 0; i < rows.lanes; i++) {
+            vfloat sum = splat(0);
+            EACH_SPAN (s, 0, j.width)
+                sum += within(s, vexp(below(get(j.x + (rows.at + i) * j.width, s), splat(tops[i]))), 0);
+            sums[i] = sum_lanes(sum);
+        }
+        store(sums, vlog(load(sums)));
+        for (int i = 0; i < rows.lanes; i++) {
+            size_t at = (rows.at + i) * j.width;
+            EACH_SPAN (s, 0, j.width)
+                set(j.out.data + at, s, below(get(j.x + at, s), splat(tops[i])) - sums[i]);
+        }
+    }
 }
 
 ROW_KERNEL(log_softmax_backward) {

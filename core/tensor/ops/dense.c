@@ -284,24 +284,31 @@ static void dense_backward(const sb_op *op) {
 
 // ---- The op
 
-static layer read_layer(const sb_dense *given, int inputs, sb_random *random) {
+static bool is_sized(const sb_tensor *x, int rank, int rows) {
+    return x->dtype == SB_F32 && x->shape.rank == rank && sb_rows(x) == rows;
+}
+
+// For a single row this costs as much as the product, unless it builds no shapes and copies no structs.
+static void read_layer(layer *l, const sb_dense *given, int inputs, sb_random *random) {
     const char *op = "sb_dense_stack";
     sb_check_floats(op, given->weight, 2);
     int outputs = sb_width(given->weight);
-    sb_check_shape(op, "a weight", given->weight, SB_F32, SB_SHAPE(inputs, outputs));
+    if (!is_sized(given->weight, 2, inputs))
+        sb_check_shape(op, "a weight", given->weight, SB_F32, SB_SHAPE(inputs, outputs));
     SB_REQUIRE(given->weight->size <= INT32_MAX, "%s: a weight has more than %d elements", op, INT32_MAX);
-    if (given->bias)
+    if (given->bias && !is_sized(given->bias, 1, outputs))
         sb_check_shape(op, "a bias", given->bias, SB_F32, SB_SHAPE(outputs));
     SB_REQUIRE(given->dropout >= 0 && given->dropout < 1, "%s: dropout must be in [0, 1), not %g", op,
                given->dropout);
     bool drops = random && given->dropout > 0;
-    return (layer){inputs,
-                   outputs,
-                   given->weight->f32,
-                   given->bias ? given->bias->f32 : NULL,
-                   given->activation,
-                   drops ? given->dropout : 0,
-                   .key = drops ? sb_bits(random) : 0};
+    l->inputs = inputs;
+    l->outputs = outputs;
+    l->weight = given->weight->f32;
+    l->bias = given->bias ? given->bias->f32 : NULL;
+    l->activation = given->activation;
+    l->dropout = drops ? given->dropout : 0;
+    l->key = drops ? sb_bits(random) : 0;
+    l->y = NULL;
 }
 
 // Lists each layer's weight and bias in `weights`.
@@ -309,7 +316,7 @@ static stack *read_stack(const sb_tensor *x, sb_dense_layers given, sb_random *r
     stack *s = sb_scratch(1, sizeof *s + given.count * sizeof(layer));
     *s = (stack){sb_count_rows(x), given.count, .x = x->f32};
     for (int i = 0; i < given.count; i++) {
-        s->layers[i] = read_layer(&given.items[i], i ? s->layers[i - 1].outputs : sb_width(x), random);
+        read_layer(&s->layers[i], &given.items[i], i ? s->layers[i - 1].outputs : sb_width(x), random);
         s->widest = SB_MAX(s->widest, s->layers[i].outputs);
         s->cost += weight_size(&s->layers[i]) + (size_t)s->layers[i].outputs * SB_EXP_COST;
         *weights++ = given.items[i].weight;
