@@ -13,12 +13,13 @@ TIMED_STEPS = {"small": (3000, 200), "large": (30, 12)}  # Sabir's and the peer'
 TRAINING_STEPS = {"small": 10000, "large": 600}
 
 
-def compare_speed(size: str, estimator: str, threads: int, rounds: int) -> None:
+def compare_speed(size: str, estimator: str, threads: int, rounds: int, settings: list[str]) -> None:
     steps, peer_steps = TIMED_STEPS[size]
     peer = partial(time_peer, PEER, size, estimator, f"--steps={peer_steps}", f"--threads={threads}")
     compare(
         f"A step of the {size} reconstruction game with {estimator}, on {threads} threads",
-        partial(time_steps, f"symbolic/egg_{size}.yaml", f"estimator={estimator}", steps=steps, window=steps // 10, threads=threads),
+        partial(time_steps, f"symbolic/egg_{size}.yaml", f"estimator={estimator}", *settings,
+                steps=steps, window=steps // 10, threads=threads),
         {"PyTorch fp32": peer, "PyTorch bf16": partial(peer, "--bf16")},
         rounds,
     )
@@ -31,10 +32,10 @@ def our_accuracy(size: str, estimator: str, seed: int, *flags: str) -> float:
         return float(json.loads((Path(folder) / "summary.json").read_text())["metrics"]["test/accuracy"])
 
 
-def compare_accuracy(size: str, estimator: str, threads: int, rounds: int) -> None:
+def compare_accuracy(size: str, estimator: str, threads: int, rounds: int, settings: list[str]) -> None:
     flags = (f"--steps={TRAINING_STEPS[size]}", f"--threads={threads}")
     print(f"Held-out accuracy after {TRAINING_STEPS[size]} steps of the {size} game with {estimator}, for each seed")
-    rows = {"Sabir": [our_accuracy(size, estimator, seed, *flags) for seed in range(rounds)]}
+    rows = {"Sabir": [our_accuracy(size, estimator, seed, *settings, *flags) for seed in range(rounds)]}
     for rate in (1e-2, 1e-3):  # EGG's default, and Adam's
         peer = (PEER, size, estimator, "--test", f"--rate={rate}", *flags)
         rows[f"PyTorch, rate {rate}"] = [run_peer(*peer, f"--seed={seed}")[0]["accuracy"] for seed in range(rounds)]
@@ -49,10 +50,11 @@ def main() -> None:
     parser.add_argument("--accuracy", action="store_true", help="train both sides for the same steps, and compare their tests")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="for Sabir's recipe, such as precision=fp32")
     args = parser.parse_args()
     for size in args.size:
         for estimator in args.estimator:
-            (compare_accuracy if args.accuracy else compare_speed)(size, estimator, args.threads, args.rounds)
+            (compare_accuracy if args.accuracy else compare_speed)(size, estimator, args.threads, args.rounds, args.set)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,8 @@
 """Exact TopSim against emlangkit. Sabir's time is that of the whole `sabir analyze` process, reading the file included."""
 import argparse
-import importlib.util
 import json
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -49,8 +47,6 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    if not importlib.util.find_spec("emlangkit"):
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "emlangkit==0.3.0"], check=True)
     threads = f"--threads={args.threads}"
     with tempfile.TemporaryDirectory() as folder:
         compare_with_peer(write_corpus(Path(folder) / "small.jsonl", 2000), threads, args.rounds)

@@ -147,6 +147,14 @@ static void a_bad_file_is_refused_with_its_line(void **state) {
     assert_refused(sabir("analyze", "names.jsonl", "meaning_distance=euclidean"), "needs numbers", "'red'");
 }
 
+static void likely_slips_get_a_note(void **state) {
+    (void)state;
+    write_text("odd.jsonl", ROW("[\"red\", 1, 1]", "[1]") ROW("[\"Red \", \"n/a\", 2]", "[2]"));
+    const char *notes = sabir_ok("analyze", "odd.jsonl").err;
+    assert_mentions(notes, "look alike", "\"Red \"", "a word and a number", "n/a");
+    assert_null(strstr(notes, "a3"));
+}
+
 static void a_file_is_never_read_as_a_recipe(void **state) {
     (void)state;
     write_text(
@@ -210,6 +218,7 @@ int main(void) {
         PRODUCT_TEST(the_form_of_a_file_changes_nothing),
         PRODUCT_TEST(an_undefined_value_is_null_with_its_reason),
         PRODUCT_TEST(a_bad_file_is_refused_with_its_line),
+        PRODUCT_TEST(likely_slips_get_a_note),
         PRODUCT_TEST(a_file_is_never_read_as_a_recipe),
         PRODUCT_TEST(a_run_and_its_corpus_give_the_same_values),
         PRODUCT_TEST(a_dump_holds_each_episode_with_its_own_candidates),

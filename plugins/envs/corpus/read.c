@@ -48,6 +48,46 @@ static int number_of(sb_arena *arena, naming *list, const char *name) {
     return GPOINTER_TO_INT(number);
 }
 
+// What is left of a name without its case, its form of accents, and spaces and periods at its ends.
+static char *folded(const char *name) {
+    g_autofree char *normal = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    char *lower = g_strstrip(g_utf8_casefold(normal, -1));
+    if (g_str_has_suffix(lower, "."))
+        lower[strlen(lower) - 1] = '\0';
+    return lower;
+}
+
+static bool is_number(const char *name) {
+    char *rest;
+    return isfinite(g_ascii_strtod(name, &rest)) && rest > name && !*rest;
+}
+
+static void note_pair(const char *path, const char *attribute, const char *one, const char *other,
+                      const char *why) {
+    json_auto_t *names = json_pack("{s[ss]}", attribute, one, other);
+    g_autofree char *quoted = json_dumps(names, 0); // so that no name can steer the terminal
+    fprintf(stderr, "note: %s: two values of an attribute %s, and count as different: %s\n", path, why,
+            quoted);
+}
+
+// Likely slips, which only the user can tell from what was meant.
+static void note_odd_values(const char *path, const sb_field *field) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *examples[2] = {0}; // a word and a number
+    for (int i = 0; i < field->count; i++) {
+        const char *name = examples[is_number(field->values[i])] = field->values[i];
+        char *key = folded(name);
+        const char *alike = g_hash_table_lookup(seen, key);
+        g_hash_table_insert(seen, key, (char *)name);
+        if (alike) {
+            note_pair(path, field->name, alike, name, "look alike");
+            return;
+        }
+    }
+    if (examples[0] && examples[1])
+        note_pair(path, field->name, examples[0], examples[1], "are a word and a number");
+}
+
 // Frees the naming.
 static void name_field(sb_arena *arena, naming *list, sb_field *field) {
     const char **names = sb_arena_alloc(arena, list->names->len, sizeof *names);
@@ -181,8 +221,10 @@ corpus_file read_corpus(sb_arena *arena, const char *path, const char *end_symbo
     if (!r.file.rows)
         sb_mistake("%s holds no messages", path);
     name_field(arena, &r.words, &r.file.words);
-    for (int i = 0; i < r.file.field_count; i++)
+    for (int i = 0; i < r.file.field_count; i++) {
         name_field(arena, &r.values[i], &r.file.fields[i]);
+        note_odd_values(path, &r.file.fields[i]);
+    }
     return r.file;
 }
 
