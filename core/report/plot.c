@@ -217,6 +217,18 @@ static void draw_levels(GString *out, const sb_plot *plot, const axis *y) {
     }
 }
 
+// One that is too long for a row runs on below. Returns where its last row is.
+static int draw_label(GString *out, const char *label, int x, int y) {
+    enum { ROW_LETTERS = (WIDTH - LEFT - KEY_WIDTH) / LETTER_WIDTH };
+    const long length = g_utf8_strlen(label, -1);
+    for (long first = 0; first < length; first += ROW_LETTERS) {
+        g_autofree char *part = g_utf8_substring(label, first, MIN(first + ROW_LETTERS, length));
+        y += first ? LEGEND_ROW : 0;
+        sb_markup(out, "<text x='%d' y='%d'>%s</text>", x, y, part);
+    }
+    return y;
+}
+
 // Returns the height that the plot needs.
 static int draw_legend(GString *out, const sb_plot *plot) {
     int x = LEFT, y = LEGEND_TOP;
@@ -227,8 +239,8 @@ static int draw_legend(GString *out, const sb_plot *plot) {
             y += LEGEND_ROW;
         }
         open_stroke(out, "key", line);
-        sb_markup(out, "M%d %dh%d'/><text x='%d' y='%d'>%s</text>", x, y - 4, KEY_WIDTH - 6, x + KEY_WIDTH, y,
-                  line->label);
+        sb_markup(out, "M%d %dh%d'/>", x, y - 4, KEY_WIDTH - 6);
+        y = draw_label(out, line->label, x + KEY_WIDTH, y);
         x += width + 12;
     }
     return y + 8;

@@ -85,34 +85,34 @@ static json_t *add_row(json_t *table, const sb_comparison *c, const sb_variant *
     return row;
 }
 
-static void drop_empty_notes(json_t *table) {
-    const size_t last = json_array_size(json_array_get(table, 0)) - 1;
+static void drop_if_empty(json_t *table, size_t column) {
     for (size_t i = 1; i < json_array_size(table); i++)
-        if (*sb_text_of(json_array_get(json_array_get(table, i), last)))
+        if (*sb_text_of(json_array_get(json_array_get(table, i), column)))
             return;
     for (size_t i = 0; i < json_array_size(table); i++)
-        json_array_remove(json_array_get(table, i), last);
+        json_array_remove(json_array_get(table, i), column);
 }
 
+// Seeds and notes come before the metrics, so that a wide table cannot hide a failure.
 json_t *sb_results_table(const sb_comparison *c) {
     json_t *table = json_array(), *row = add_row(table, c, NULL), *unused;
     const char *metric;
+    add_cell(row, "seeds");
+    add_cell(row, "note");
     json_object_foreach (c->metrics, metric, unused)
         add_cell(row, metric);
-    add_cell(row, "seeds");
     add_cell(row, "time");
-    add_cell(row, "note");
     for (guint i = 0; i < c->variants->len; i++) {
         const evidence e = evidence_for(c->variants->pdata[i]);
         row = add_row(table, c, c->variants->pdata[i]);
+        json_array_append_new(row, json_sprintf("%u", e.summaries->len));
+        add_cell(row, e.note->str);
         json_object_foreach (c->metrics, metric, unused)
             json_array_append_new(row, mean_cell(mean_of(e, metric), e.summaries->len));
-        json_array_append_new(row, json_sprintf("%u", e.summaries->len));
         add_cell(row, mean_of(e, NULL).count ? sb_format_duration(mean_of(e, NULL).value).text : "");
-        add_cell(row, e.note->str);
         free_evidence(e);
     }
-    drop_empty_notes(table);
+    drop_if_empty(table, json_object_size(c->labels) + 1);
     return table;
 }
 

@@ -43,7 +43,7 @@ void sb_append_csv(GString *out, const json_t *table) {
 
 static void append_markdown_cell(GString *out, const char *text) {
     for (; *text; text++) {
-        if (strchr("\\`*_[]<>|&~$@:#!", *text))
+        if (strchr("\\`*_[]<>|&~$@#!", *text) || g_str_has_prefix(text, "://"))
             g_string_append_c(out, '\\');
         g_string_append_c(out, g_ascii_iscntrl(*text) ? ' ' : *text);
     }

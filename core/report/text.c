@@ -8,7 +8,11 @@ void sb_markup(GString *out, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_markup_vprintf_escaped(format, arguments);
     va_end(arguments);
-    g_string_append(out, text);
+    // GLib writes a control character as a reference, which XML, and so an SVG file, does not allow.
+    const char *rest = text;
+    for (const char *control; (control = strstr(rest, "&#x")); rest = strchr(control, ';') + 1)
+        g_string_append_printf(out, "%.*s ", (int)(control - rest), rest);
+    g_string_append(out, rest);
 }
 
 gunichar sb_harmless(const char *at) {

@@ -1,8 +1,6 @@
 // The file is a series of TFRecords, each holding an Event in the wire format of Protocol Buffers.
 #include "runtime/events.h"
 
-#include <sabir/base.h>
-
 #include <glib.h>
 #include <string.h>
 
@@ -54,8 +52,10 @@ static void write_event(FILE *file, double wall_time, long long step, int field,
                         size_t size) {
     g_autoptr(GString) event = g_string_new(NULL);
     add_fixed(event, WALL_TIME, &wall_time, sizeof wall_time);
-    add_varint(event, STEP);
-    add_varint(event, (uint64_t)step);
+    if (step) {
+        add_varint(event, STEP);
+        add_varint(event, (uint64_t)step);
+    }
     add_bytes(event, field, bytes, size);
     write_checked(file, &(uint64_t){event->len}, sizeof(uint64_t));
     write_checked(file, event->str, event->len);

@@ -2,7 +2,8 @@
 // anew. Equal rows take equal bytes, so a TensorBoard that is watching keeps its place.
 #pragma once
 
-#include <stdbool.h>
+#include <sabir/base.h>
+
 #include <stdio.h>
 
 #define SB_EVENTS "events.out.tfevents.sabir"
@@ -14,10 +15,10 @@ typedef struct {
 } sb_events;
 
 // Empties the file.
-sb_events sb_open_events(const char *path, bool name_stages);
+SB_API sb_events sb_open_events(const char *path, bool name_stages);
 
-void sb_add_event(const sb_events *events, const char *stage, long long step, double seconds,
+SB_API void sb_add_event(const sb_events *events, const char *stage, long long step, double seconds,
                   const char *name, float value);
 
 // The file is only a copy, so a write that failed is a warning here, and does not end the run.
-void sb_close_events(const sb_events *events, const char *folder);
+SB_API void sb_close_events(const sb_events *events, const char *folder);

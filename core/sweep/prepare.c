@@ -53,7 +53,7 @@ static void start_checking(checker *c) {
 
 static sb_experiment *build(checker *c, sb_arena *arena, const sb_job *job);
 
-// The checkpoint of a job that has not run yet: all that it will hold, but untrained. With it, a job that
+// The checkpoint of a job that has not run yet: all that it will hold, but with zeros for weights. With it, a job that
 // would fail to load from an earlier one is refused now, not hours on.
 static const char *stand_in(checker *c, int index) {
     if (c->stand_ins[index])
@@ -63,7 +63,6 @@ static const char *stand_in(checker *c, int index) {
     SB_REQUIRE(c->scratch, "%s", error->message);
     sb_arena *arena = sb_arena_new();
     sb_experiment *experiment = build(c, arena, &c->sweep->jobs[index]);
-    sb_initialise_experiment(experiment);
     for (int i = 0; i < experiment->plan->stage_count; i++)
         sb_begin_stage(experiment, &experiment->stages[i]);
     c->stand_ins[index] = sb_arena_printf(c->arena, "%s/%s", c->scratch, c->sweep->jobs[index].name);

@@ -25,14 +25,13 @@ static void seeds_are_averaged_and_settings_that_differ_are_named(void **state) 
     write_run("runs/low_running", "running", 4, "vars: {rate: 0.1, same: 7}", 5);
     write_run("runs/more/high", "stopped", 1, "vars: {rate: 0.5, same: 7}", -3);
     assert_mentions(sabir_ok("report", "runs", "runs/low0", "--out", "page").out, "5.000 ± 2.082");
-    assert_string_equal(
-        read_text("page/table.md"),
-        "| rate | test/score | test/odd | seeds | time | note |\n|---|---|---|---|---|---|\n"
-        "| 0.1 | 5.000 ± 2.082 | 0.500 ± 0.000 (n=2) | 3 | 2.0 s | 1 failed, 1 running, 1 repeated |\n"
-        "| 0.5 | -3.000 | 0.500 | 1 | 2.0 s | unfinished\\: 1 stopped |\n");
+    assert_string_equal(read_text("page/table.md"),
+        "| rate | seeds | note | test/score | test/odd | time |\n|---|---|---|---|---|---|\n"
+        "| 0.1 | 3 | 1 failed, 1 running, 1 repeated | 5.000 ± 2.082 | 0.500 ± 0.000 (n=2) | 2.0 s |\n"
+        "| 0.5 | 1 | unfinished: 1 stopped | -3.000 | 0.500 | 2.0 s |\n");
     assert_mentions(read_text("page/table.csv"), "rate,metric,mean,standard_error,seeds,note\n",
                     "\n0.1,test/score,5,2.081666,3,", "\n0.5,test/score,-3,,1,");
-    assert_mentions(read_text("page/table.tex"), "0.1 & 5.000 $\\pm$ 2.082 &", "$-$3.000");
+    assert_mentions(read_text("page/table.tex"), "repeated & 5.000 $\\pm$ 2.082 &", "$-$3.000");
     assert_mentions(read_text("page/plots/t-test-score.svg"), "rate=0.1", "rate=0.5", "class='band'");
     assert_null(strstr(read_text("page/report.html"), "same"));
 }
@@ -71,7 +70,7 @@ static void a_users_words_stay_text(void **state) {
     assert_null(strchr(sabir_ok("report", ".", "--out", "page").out, '\033'));
     for (const char *const *file = LIST("report.html", "plots/t-test-score.svg", "plots/----------u-.svg");
          *file; file++)
-        for (const char *const *tag = LIST("<b>=", "<th><b>", "<i>", "<u>", "<script"); *tag; tag++)
+        for (const char *const *tag = LIST("<b>=", "<th><b>", "<i>", "<u>", "<script", "&#x1b;"); *tag; tag++)
             assert_null(strstr(read_text(text("page/%s", *file)), *tag));
     assert_mentions(read_text("page/table.csv"), "\n\"'=1+1,\"\"x\"\"\",test/score");
     assert_mentions(read_text("page/table.md"),

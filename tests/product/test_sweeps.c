@@ -4,6 +4,7 @@
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define TINY SOURCE_DIR "/tests/fixtures/tiny.yaml"
 
@@ -19,6 +20,12 @@ static const char *status_of(const char *folder) {
 
 static bool same_weights(const char *folder, const char *other) {
     return same_bytes(text("%s/checkpoint.safetensors", folder), text("%s/checkpoint.safetensors", other));
+}
+
+static off_t events_size(const char *folder) {
+    struct stat file;
+    assert_int_equal(stat(text("%s/events.out.tfevents.sabir", folder), &file), 0);
+    return file.st_size;
 }
 
 static void await_text(const char *path, const char *part) {
@@ -84,7 +91,7 @@ static void variants_share_one_earlier_run_a_seed(void **state) {
              "--out", "alone");
     assert_true(same_weights("alone", "a$ll/later_seed-4_rate-0.02"));
     assert_true(
-        g_regex_match_simple("later +0.02 .*± [0-9.]+ +2 ", swept.out, 0, 0)); // one row, of two seeds
+        g_regex_match_simple("later +0.02 +2 +[0-9.]+ ± ", swept.out, 0, 0)); // one row, of two seeds
 
     // What the earlier run will save is checked before it has run.
     assert_refused(
@@ -171,6 +178,7 @@ static void an_interrupted_sweep_resumes_to_the_same_bytes(void **state) {
         for (int seed = 0; seed < 2; seed++) {
             const char *ours = text("%s/seed-%d", cut, seed), *theirs = text("whole/seed-%d", seed);
             assert_true(same_weights(ours, theirs));
+            assert_int_equal(events_size(ours), events_size(theirs));
             assert_string_equal(metrics_without_times(ours), metrics_without_times(theirs));
         }
     }
