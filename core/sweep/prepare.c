@@ -53,8 +53,8 @@ static void start_checking(checker *c) {
 
 static sb_experiment *build(checker *c, sb_arena *arena, const sb_job *job);
 
-// The checkpoint of a job that has not run yet: all that it will hold, but with zeros for weights. With it, a job that
-// would fail to load from an earlier one is refused now, not hours on.
+// The checkpoint of a job that has not run yet: all that it will hold, but with zeros for weights. With it, a
+// job that would fail to load from an earlier one is refused now, not hours on.
 static const char *stand_in(checker *c, int index) {
     if (c->stand_ins[index])
         return c->stand_ins[index];

@@ -8,8 +8,9 @@
 #include <cmocka.h>
 
 // From TensorBoard 2.20's RecordWriter: the version at wall time 1e9, and 2.5 s later one scalar at step 300.
-static const char theirs[] = "GAAAAAAAAACjf0siCQAAAABlzc1BGg1icmFpbi5FdmVudDoy9OsZXikAAAAAAAAAN/9fAAkAAEABZc3NQRCsAiob"
-                             "ChkKEnR1bmUvdGVzdC9hY2N1cmFjeRUAAEA/1HlayQ==";
+static const char theirs[] =
+    "GAAAAAAAAACjf0siCQAAAABlzc1BGg1icmFpbi5FdmVudDoy9OsZXikAAAAAAAAAN/9fAAkAAEABZc3NQRCsAiob"
+    "ChkKEnR1bmUvdGVzdC9hY2N1cmFjeRUAAEA/1HlayQ==";
 
 static void a_file_written_anew_has_the_bytes_that_tensorboard_writes(void **state) {
     (void)state;
@@ -28,6 +29,7 @@ static void a_file_written_anew_has_the_bytes_that_tensorboard_writes(void **sta
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_file_written_anew_has_the_bytes_that_tensorboard_writes)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_written_anew_has_the_bytes_that_tensorboard_writes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

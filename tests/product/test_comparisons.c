@@ -25,7 +25,8 @@ static void seeds_are_averaged_and_settings_that_differ_are_named(void **state) 
     write_run("runs/low_running", "running", 4, "vars: {rate: 0.1, same: 7}", 5);
     write_run("runs/more/high", "stopped", 1, "vars: {rate: 0.5, same: 7}", -3);
     assert_mentions(sabir_ok("report", "runs", "runs/low0", "--out", "page").out, "5.000 ± 2.082");
-    assert_string_equal(read_text("page/table.md"),
+    assert_string_equal(
+        read_text("page/table.md"),
         "| rate | seeds | note | test/score | test/odd | time |\n|---|---|---|---|---|---|\n"
         "| 0.1 | 3 | 1 failed, 1 running, 1 repeated | 5.000 ± 2.082 | 0.500 ± 0.000 (n=2) | 2.0 s |\n"
         "| 0.5 | 1 | unfinished: 1 stopped | -3.000 | 0.500 | 2.0 s |\n");

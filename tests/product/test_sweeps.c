@@ -90,8 +90,7 @@ static void variants_share_one_earlier_run_a_seed(void **state) {
              text("%d", (int)json_integer_value(json_object_get(summary_of("a$ll/first_seed-4"), "threads"))),
              "--out", "alone");
     assert_true(same_weights("alone", "a$ll/later_seed-4_rate-0.02"));
-    assert_true(
-        g_regex_match_simple("later +0.02 +2 +[0-9.]+ ± ", swept.out, 0, 0)); // one row, of two seeds
+    assert_true(g_regex_match_simple("later +0.02 +2 +[0-9.]+ ± ", swept.out, 0, 0)); // one row, of two seeds
 
     // What the earlier run will save is checked before it has run.
     assert_refused(
