@@ -81,12 +81,13 @@ static void the_form_of_a_file_changes_nothing(void **state) {
         "\"meaning\": [-0.0, 1], \"id\": 7}\r\n"
         "{\"meaning\": [1, 1], \"message\": [2, 2, 9000000000]}\r\n{\"meaning\": [1, 0], \"message\": []}",
         NULL);
-    assert_same_language(plain,
-                         "{\"meaning\": {\"a1\": \"red\", \"a2\": false}, \"message\": [\"é\", "
-                         "\"b\"]}\n{\"meaning\": {\"a2\": true, \"a1\": \"red\"}, \"message\": [\"é\"]}\n"
-                         "{\"meaning\": {\"a1\": \"blue\", \"a2\": true}, \"message\": [\"b\", \"b\", "
-                         "\"c\"]}\n{\"meaning\": {\"a1\": \"blue\", \"a2\": false}, \"message\": []}\n",
-                         NULL);
+    assert_same_language(
+        plain,
+        "{\"meaning\": {\"attribute_1\": \"red\", \"attribute_2\": false}, \"message\": [\"é\", "
+        "\"b\"]}\n{\"meaning\": {\"attribute_2\": true, \"attribute_1\": \"red\"}, \"message\": [\"é\"]}\n"
+        "{\"meaning\": {\"attribute_1\": \"blue\", \"attribute_2\": true}, \"message\": [\"b\", \"b\", "
+        "\"c\"]}\n{\"meaning\": {\"attribute_1\": \"blue\", \"attribute_2\": false}, \"message\": []}\n",
+        NULL);
     assert_same_language(
         plain,
         "{\"meaning\": [0, 0], \"message\": [1, 2, 0, 5]}\n{\"meaning\": [0, 1], \"message\": [1, 0, 0, 0]}\n"
@@ -152,7 +153,7 @@ static void likely_slips_get_a_note(void **state) {
     write_text("odd.jsonl", ROW("[\"red\", 1, 1]", "[1]") ROW("[\"Red \", \"n/a\", 2]", "[2]"));
     const char *notes = sabir_ok("analyze", "odd.jsonl").err;
     assert_mentions(notes, "look alike", "\"Red \"", "a word and a number", "n/a");
-    assert_null(strstr(notes, "a3"));
+    assert_null(strstr(notes, "attribute_3"));
 }
 
 static void a_file_is_never_read_as_a_recipe(void **state) {

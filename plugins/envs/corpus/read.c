@@ -159,7 +159,7 @@ static void take_attributes_from(reader *r, json_t *meaning) {
     void *key = json_object_iter(meaning);
     for (int i = 0; i < count; i++, key = json_object_iter_next(meaning, key)) {
         r->file.fields[i].name = key ? sb_arena_printf(r->arena, "%s", json_object_iter_key(key))
-                                     : sb_arena_printf(r->arena, "a%d", i + 1);
+                                     : sb_arena_printf(r->arena, "attribute_%d", i + 1);
         r->values[i] = naming_new();
     }
 }
