@@ -195,25 +195,21 @@ static void draw_line(GString *out, const sb_line *line, const path *thinned, co
         }
 }
 
-// Labels stand side by side, as levels may lie close together.
+static void open_level(GString *out, const char *role, int number) {
+    static const char *const patterns[] = {"8 4", "3 4", "1 3", "8 3 1 3"};
+    sb_markup(out, "<path class='%s' stroke='#60666f' stroke-dasharray='%s' d='", role,
+              patterns[number % SB_COUNT(patterns)]);
+}
+
 static void draw_levels(GString *out, const sb_plot *plot, const axis *y) {
-    int x = LEFT + 6;
+    int number = 0;
     const char *label;
     const json_t *level;
     json_object_foreach (plot->levels, label, level) {
-        const double value = json_number_value(level), at = place(y, value);
-        if (!is_drawable(value))
+        if (!is_drawable(json_number_value(level)))
             continue;
-        g_autofree char *text = g_strdup_printf("%s %.4g", label, value);
-        const int width = LETTER_WIDTH * (int)g_utf8_strlen(text, -1);
-        x = x + width > RIGHT ? LEFT + 6 : x;
-        sb_markup(out, "<path class='level' d='M%d %.1fH%d' stroke='#80868f' stroke-dasharray='3 4'/>", LEFT,
-                  at, RIGHT);
-        sb_markup(out,
-                  "<text x='%d' y='%.1f' font-size='11' stroke='#fff' stroke-width='3' "
-                  "paint-order='stroke'>%s</text>\n",
-                  x, at + 4, text);
-        x += width;
+        open_level(out, "level", number++);
+        sb_markup(out, "M%d %.1fH%d'/>\n", LEFT, place(y, json_number_value(level)), RIGHT);
     }
 }
 
@@ -229,19 +225,33 @@ static int draw_label(GString *out, const char *label, int x, int y) {
     return y;
 }
 
+// Ends the path of a key at (*x, *y) or on a new row, labels it, and moves on.
+static void finish_key(GString *out, const char *label, int *x, int *y) {
+    int width = KEY_WIDTH + LETTER_WIDTH * (int)g_utf8_strlen(label, -1);
+    if (*x > LEFT && *x + width > WIDTH) {
+        *x = LEFT;
+        *y += LEGEND_ROW;
+    }
+    sb_markup(out, "M%d %dh%d'/>", *x, *y - 4, KEY_WIDTH - 6);
+    *y = draw_label(out, label, *x + KEY_WIDTH, *y);
+    *x += width + 12;
+}
+
 // Returns the height that the plot needs.
 static int draw_legend(GString *out, const sb_plot *plot) {
-    int x = LEFT, y = LEGEND_TOP;
+    int x = LEFT, y = LEGEND_TOP, number = 0;
     for (const sb_line *line = plot->lines; line < plot->lines + plot->count; line++) {
-        int width = KEY_WIDTH + LETTER_WIDTH * (int)g_utf8_strlen(line->label, -1);
-        if (x > LEFT && x + width > WIDTH) {
-            x = LEFT;
-            y += LEGEND_ROW;
-        }
         open_stroke(out, "key", line);
-        sb_markup(out, "M%d %dh%d'/>", x, y - 4, KEY_WIDTH - 6);
-        y = draw_label(out, line->label, x + KEY_WIDTH, y);
-        x += width + 12;
+        finish_key(out, line->label, &x, &y);
+    }
+    const char *label;
+    const json_t *level;
+    json_object_foreach (plot->levels, label, level) {
+        if (!is_drawable(json_number_value(level)))
+            continue;
+        g_autofree char *text = g_strdup_printf("%s %.4g", label, json_number_value(level));
+        open_level(out, "key", number++);
+        finish_key(out, text, &x, &y);
     }
     return y + 8;
 }

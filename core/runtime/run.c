@@ -125,7 +125,8 @@ static void report(run *r, sb_stage *stage) {
         if (!is_final && !is_kept && !is_due(&r->at, plan->evaluations[i].settings.every))
             continue;
         sb_evaluate(stage, i, r->at.step, &results, &stopping);
-        sb_note_thresholds(&plan->evaluations[i], &r->at, &results);
+        if (plan->settings.steps) // a stage that only tests says nothing of how long learning took
+            sb_note_thresholds(&plan->evaluations[i], &r->at, &results);
     }
     const bool whole = !stopping;
     if (whole) {

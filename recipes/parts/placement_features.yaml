@@ -2,7 +2,9 @@
 include: [placement.yaml]
 
 nodes:
-  policy: {in: {input: [world.grid, eyes]}}
+  # Raw features are large enough to saturate the policy. These are as long as the grid's six one-hot values.
+  features: {use: agents/normalise, length: 2.45, in: {features: eyes}}
+  policy:   {in: {input: [world.grid, features]}}
 
 stages:
   train:

@@ -148,6 +148,7 @@ static void guides_give_lines_and_the_steps_to_a_threshold(void **state) {
     assert_in_range(first, 200, 3000);
     assert_true(final_metric("run", "test/steps_to_episode_length") == first);
     assert_mentions(read_text("run/report.html"), "&lt;best&gt; 2", "threshold 3", "it was never above 5");
+    assert_null(strstr(sabir_ok("eval", "run").out, "steps_to"));
     assert_refused(sabir("check", STATE, "stages.train.evaluate.test.guides.episode_length.belw=3"), "below");
 }
 
