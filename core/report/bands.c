@@ -157,7 +157,7 @@ GPtrArray *sb_read_bands(const sb_comparison *c) {
 
     const plots p = {g_ptr_array_new_with_free_func(free_plot),
                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    const int most = CLAMP(POINTS_A_PLOT / (int)c->variants->len, FEWEST_POINTS, SB_MOST_PLOTTED);
+    const int most = CLAMP(POINTS_A_PLOT / MAX((int)c->variants->len, 1), FEWEST_POINTS, SB_MOST_PLOTTED);
     for (guint i = 0; i < c->variants->len; i++)
         add_lines(&p, (sb_line){.label = ((const sb_variant *)c->variants->pdata[i])->label, .style = (int)i},
                   r.series + starts[i], starts[i + 1] - starts[i], most);
