@@ -145,7 +145,7 @@ static bool has_curve(const sb_banded_plot *plot) {
 
 GPtrArray *sb_read_bands(const sb_comparison *c) {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
-    g_autofree guint *starts = g_new0(guint, c->variants->len + 1);
+    guint *starts = g_new0(guint, c->variants->len + 1);
     for (guint i = 0; i < c->variants->len; starts[++i] = runs->len) {
         const GPtrArray *own = ((const sb_variant *)c->variants->pdata[i])->runs;
         for (guint run = 0; run < own->len; run++)
@@ -167,6 +167,7 @@ GPtrArray *sb_read_bands(const sb_comparison *c) {
     for (guint i = 0; i < runs->len; i++)
         g_ptr_array_unref(r.series[i]);
     g_free(r.series);
+    g_free(starts);
     g_hash_table_unref(p.by_name);
     return p.all;
 }

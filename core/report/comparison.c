@@ -130,7 +130,7 @@ static const char *short_name(const char *key) {
 static json_t *choose_labels(const sb_comparison *c, const json_t *axes) {
     json_t *labels = json_object(), *item;
     json_auto_t *headings = json_object();
-    g_autofree guint *classes = g_new0(guint, c->variants->len);
+    guint *classes = g_new0(guint, c->variants->len);
     const bool name_all = !json_object_size(axes) && json_array_size(c->differing) <= FEW_SETTINGS;
     guint told_apart = 1;
     size_t at;
@@ -143,6 +143,7 @@ static json_t *choose_labels(const sb_comparison *c, const json_t *axes) {
         }
         told_apart = now;
     }
+    g_free(classes);
     if (!json_object_size(labels))
         json_object_set_new(labels, "name", json_string("name"));
     return labels;

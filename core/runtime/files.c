@@ -23,6 +23,11 @@ void sb_write_json(const char *path, const json_t *json) {
     sb_write_file(path, line, strlen(line));
 }
 
+json_t *sb_text_json(const char *bytes) {
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    return json_string(valid);
+}
+
 json_t *sb_read_json(const char *path) {
     json_error_t error;
     json_t *json = json_load_file(path, 0, &error);

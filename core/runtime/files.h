@@ -8,6 +8,9 @@
 SB_API void sb_write_file(const char *path, const void *bytes, size_t size);
 SB_API void sb_write_json(const char *path, const json_t *json);
 
+// A JSON string of any bytes: those that are not UTF-8 are replaced.
+SB_API json_t *sb_text_json(const char *bytes);
+
 // A file that cannot be read or parsed is a mistake.
 SB_API json_t *sb_read_json(const char *path);
 

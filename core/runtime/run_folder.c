@@ -56,11 +56,6 @@ const char *sb_make_folder(sb_arena *arena, const char *path, const char *name) 
     return path ?: new_folder_for(arena, name);
 }
 
-static json_t *text_json(const char *bytes) {
-    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
-    return json_string(valid);
-}
-
 static void add_hashes(json_t *hashes, const sb_value *paths) {
     SB_EACH (path, paths) {
         const bool is_hashed = path->key && g_str_has_prefix(path->key, "xxh3:"); // by sb_depends_on_hash
@@ -78,13 +73,13 @@ static json_t *first_summary(const sb_experiment *experiment) {
     json_t *vars = json_object(), *inputs = json_object();
     SB_EACH (var, sb_expand(arena, plan->recipe.root, sb_get(plan->recipe.root, "vars"))) {
         g_autofree char *text = g_strdup(var->kind == SB_STRING ? var->text : sb_yaml_text(arena, var));
-        json_object_set_new(vars, var->key, text_json(g_strchomp(text)));
+        json_object_set_new(vars, var->key, sb_text_json(g_strchomp(text)));
     }
     add_hashes(inputs, plan->recipe.files);
     add_hashes(inputs, experiment->workspace.inputs);
-    return json_pack("{ss so si so s{ss si} so}", "status", "running", "name", text_json(plan->settings.name),
-                     "seed", plan->settings.seed, "vars", vars, "versions", "sabir", SB_VERSION, "format",
-                     SB_FORMAT_VERSION, "inputs", inputs);
+    return json_pack("{ss so si so s{ss si} so}", "status", "running", "name",
+                     sb_text_json(plan->settings.name), "seed", plan->settings.seed, "vars", vars, "versions",
+                     "sabir", SB_VERSION, "format", SB_FORMAT_VERSION, "inputs", inputs);
 }
 
 static void open_metrics(sb_run_folder *folder, const char *mode) {
@@ -258,7 +253,7 @@ void sb_write_summary(sb_run_folder *folder, const char *status, const char *err
                                      position->threads, "instruction_set", sb_isa_name(sb_current_isa()),
                                      "metrics", position->metrics, "undefined", position->undefined));
     if (error)
-        json_object_set_new(folder->summary, "error", text_json(error));
+        json_object_set_new(folder->summary, "error", sb_text_json(error));
     else
         json_object_del(folder->summary, "error");
     sb_write_json(sb_in_folder(folder, "summary.json"), folder->summary);

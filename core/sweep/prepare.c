@@ -97,11 +97,6 @@ static sb_experiment *build(checker *c, sb_arena *arena, const sb_job *job) {
 
 // ---- Describing a job
 
-static json_t *text_json(const char *bytes) {
-    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
-    return json_string(valid);
-}
-
 // What sets the job apart, other than its seed.
 static json_t *row_of(sb_arena *arena, const sb_job *job) {
     json_t *row = json_object();
@@ -109,7 +104,7 @@ static json_t *row_of(sb_arena *arena, const sb_job *job) {
         json_object_set_new(row, "variant", json_string(job->variant->name));
     SB_EACH (value, job->point)
         if (strcmp(value->key, "seed") != 0 && sb_get(job->variant->grid, value->key)->count > 1)
-            json_object_set_new(row, value->key, text_json(sb_value_line(arena, value)));
+            json_object_set_new(row, value->key, sb_text_json(sb_value_line(arena, value)));
     return row;
 }
 
@@ -128,7 +123,7 @@ static json_t *row_text(json_t *row) {
 static json_t *metrics_of(const sb_sweep *sweep) {
     json_t *names = json_array();
     for (int i = 0; i < sweep->metrics.count; i++)
-        json_array_append_new(names, text_json(sweep->metrics.items[i]));
+        json_array_append_new(names, sb_text_json(sweep->metrics.items[i]));
     return names;
 }
 
@@ -141,10 +136,10 @@ static json_t *describe(const checker *c, const sb_job *job, const sb_plan *plan
         json_object_set_new(stages, plan->stages[i].name, json_integer(plan->stages[i].settings.steps));
     json_t *entry = json_pack("{ss so si so so}", "name", job->name, "row", row_text(row), "seed",
                               plan->settings.seed, "needs", needs, "stages", stages);
-    json_t *summary =
-        json_pack("{ss so si si s{so si so so}}", "status", "waiting", "name", text_json(plan->settings.name),
-                  "seed", plan->settings.seed, "threads", threads, "sweep", "name", text_json(c->sweep->name),
-                  "job", (int)(job - c->sweep->jobs), "row", row, "metrics", metrics_of(c->sweep));
+    json_t *summary = json_pack("{ss so si si s{so si so so}}", "status", "waiting", "name",
+                                sb_text_json(plan->settings.name), "seed", plan->settings.seed, "threads",
+                                threads, "sweep", "name", sb_text_json(c->sweep->name), "job",
+                                (int)(job - c->sweep->jobs), "row", row, "metrics", metrics_of(c->sweep));
     return json_pack("{so so}", "entry", entry, "summary", summary);
 }
 

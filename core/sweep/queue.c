@@ -83,9 +83,8 @@ sb_job_state sb_recorded_state(const sb_queue *queue, const sb_queued_job *job, 
 
 void sb_record_state(const sb_queue *queue, const sb_queued_job *job, sb_job_state state, const char *error) {
     json_auto_t *summary = json_load_file(summary_path(queue, job), 0, NULL);
-    g_autofree char *text = g_utf8_make_valid(error, -1);
-    if (!json_object_update_new(summary,
-                                json_pack("{ss ss}", "status", sb_job_state_names[state], "error", text)))
+    json_t *news = json_pack("{ss so}", "status", sb_job_state_names[state], "error", sb_text_json(error));
+    if (!json_object_update_new(summary, news))
         sb_write_json(summary_path(queue, job), summary);
 }
 
