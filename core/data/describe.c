@@ -1,6 +1,7 @@
 // What was read, for people.
 #include <sabir/corpus.h>
 #include <sabir/dataset.h>
+#include <sabir/heap.h>
 
 #include <glib.h>
 #include <stdarg.h>
@@ -47,7 +48,7 @@ static const char *describe_view(sb_arena *arena, const sb_type *view) {
 }
 
 static const char *count_items(sb_arena *arena, const sb_source *source) {
-    g_autofree int *numbers = g_new(int, source->items);
+    SB_LOCAL int *numbers = sb_allocate(source->items, sizeof(int));
     const int meanings = sb_number_rows(source->attributes, source->meaning.shape.dim[0] * sizeof(int),
                                         source->items, numbers);
     if (source->lineup)

@@ -1,4 +1,5 @@
 #include <sabir/dataset.h>
+#include <sabir/heap.h>
 
 #include <glib.h>
 #include <string.h>
@@ -11,7 +12,7 @@ uint64_t sb_hash(const void *bytes, size_t size, uint64_t seed) {
 int sb_number_rows(const void *rows, size_t size, int count, int *numbers) {
     const char *bytes = rows;
     const size_t mask = ((size_t)2 << g_bit_storage(count)) - 1;
-    g_autofree int *firsts = g_new0(int, mask + 1); // open addressing: 1 + a row, or 0
+    SB_LOCAL int *firsts = sb_allocate(mask + 1, sizeof(int)); // open addressing: 1 + a row, or 0
     int distinct = 0;
     for (int row = 0; row < count; row++) {
         const char *own = bytes + row * size;

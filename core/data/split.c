@@ -1,5 +1,6 @@
 // Seeded splits. The test split is drawn first, so asking for a validation split does not change it.
 #include <sabir/dataset.h>
+#include <sabir/heap.h>
 
 #include <glib.h>
 #include <math.h>
@@ -39,7 +40,8 @@ static int share_of(int count, double share) {
 
 // Lines the items up by meaning and takes them at even steps, so that each meaning gives its share.
 static void hold_out_items(splitter *s, sb_split split, double share) {
-    g_autofree int *left = g_new0(int, s->meaning_count), *next = g_new0(int, s->meaning_count);
+    SB_LOCAL int *left = sb_allocate(s->meaning_count, sizeof(int)),
+                 *next = sb_allocate(s->meaning_count, sizeof(int));
     for (int i = 0; i < s->count; i++)
         left[s->meanings[s->items[i]]]++;
     const int64_t wanted = share_of(s->count, share);
@@ -58,7 +60,7 @@ static void hold_out_items(splitter *s, sb_split split, double share) {
 
 // One item of each meaning in training. The order is random, however many items a meaning has.
 static int list_examples(const splitter *s, int *examples, sb_random *random) {
-    g_autofree bool *seen = g_new0(bool, s->meaning_count);
+    SB_LOCAL bool *seen = sb_allocate(s->meaning_count, sizeof(bool));
     int count = 0;
     for (const int *item = s->items; item < s->items + s->count; item++) {
         if (!seen[s->meanings[*item]])
@@ -82,9 +84,9 @@ static int tally_values(const sb_source *source, int item, int *tallies, int cha
 // A lone attribute has no combinations, so there whole values are held out.
 static void hold_out_meanings(splitter *s, sb_split split, double share, sb_random *random) {
     const sb_source *source = &s->dataset->source;
-    g_autofree int *examples = g_new(int, s->meaning_count);
-    g_autofree int *tallies = g_new0(int, sb_feature_count(&source->meaning));
-    g_autofree bool *held = g_new0(bool, s->meaning_count);
+    SB_LOCAL int *examples = sb_allocate(s->meaning_count, sizeof(int));
+    SB_LOCAL int *tallies = sb_allocate(sb_feature_count(&source->meaning), sizeof(int));
+    SB_LOCAL bool *held = sb_allocate(s->meaning_count, sizeof(bool));
     const int count = list_examples(s, examples, random);
     for (int i = 0; i < count; i++)
         tally_values(source, examples[i], tallies, 1);
@@ -118,8 +120,8 @@ static const void *divide(sb_node *node, sb_arena *arena, const void *context) {
     (void)node;
     splitter s = *(const splitter *)context;
     const sb_source *source = &s.dataset->source;
-    g_autofree int *meanings = s.meanings = g_new(int, source->items);
-    g_autofree int *items = s.items = g_new(int, source->items);
+    SB_LOCAL int *meanings = s.meanings = sb_allocate(source->items, sizeof(int));
+    SB_LOCAL int *items = s.items = sb_allocate(source->items, sizeof(int));
     s.meaning_count = sb_number_rows(source->attributes, source->meaning.shape.dim[0] * sizeof(int),
                                      source->items, meanings);
     division *made = sb_arena_zeros(arena, 1, sizeof *made);

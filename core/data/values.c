@@ -1,5 +1,6 @@
 // Words and numbers as the values of an attribute.
 #include <sabir/dataset.h>
+#include <sabir/heap.h>
 
 #include <glib.h>
 #include <math.h>
@@ -123,7 +124,7 @@ sb_field sb_number_values(sb_arena *arena, const char *name, const char *const *
     g_array_sort(values, by_value);
     const value *sorted = (const value *)values->data;
     const char **names = sb_arena_alloc(arena, values->len, sizeof *names);
-    g_autofree int *final_ids = g_new(int, values->len);
+    SB_LOCAL int *final_ids = sb_allocate(values->len, sizeof(int));
     sb_field field = {sb_arena_printf(arena, "%s", name), 0, names};
     for (guint i = 0; i < values->len; i++) {
         if (!i || by_value(&sorted[i - 1], &sorted[i]) != 0)

@@ -185,11 +185,11 @@ sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const c
                        sb_header header) {
     text raw;
     raw.bytes = sb_map_file(node, path, &raw.size);
-    g_autofree char *converted = NULL, *spaced = NULL;
+    g_autofree char *converted = NULL;
     text utf8 = decode(path, raw, encoding, &converted);
     sb_sheet sheet = {.path = path, .delimiter = find_delimiter(arena, path, utf8)};
     if (sheet.delimiter == ' ' && memchr(utf8.bytes, '\t', utf8.size))
-        utf8.bytes = spaced = g_strdelimit(g_strndup(utf8.bytes, utf8.size), "\t", ' ');
+        utf8.bytes = g_strdelimit(sb_arena_printf(arena, "%.*s", (int)utf8.size, utf8.bytes), "\t", ' ');
     g_auto(records) all = cut_records(arena, utf8.bytes, utf8.size, sheet.delimiter);
     if (all.broken_line)
         sb_mistake("%s:%d: a quote in this row is never closed", path, all.broken_line);

@@ -1,5 +1,7 @@
 #include "picture.h"
 
+#include <sabir/heap.h>
+
 #include <errno.h>
 #include <glib.h>
 #include <libexif/exif-data.h>
@@ -57,7 +59,7 @@ static void read_png(png_structp png, png_infop info, int background, picture *p
     png_read_update_info(png, info);
     p->size = (extent){(int)png_get_image_width(png, info), (int)png_get_image_height(png, info),
                        png_get_channels(png, info)};
-    p->pixels = g_malloc(bytes_of(p->size));
+    p->pixels = sb_allocate(bytes_of(p->size), 1);
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < p->size.height; y++)
             png_read_row(png, p->pixels + y * png_get_rowbytes(png, info), NULL);
@@ -139,7 +141,7 @@ static void read_jpeg(j_decompress_ptr jpeg, int least_side, picture *p) {
         jpeg->scale_denom *= 2;
     jpeg_start_decompress(jpeg);
     p->size = (extent){(int)jpeg->output_width, (int)jpeg->output_height, jpeg->output_components};
-    p->pixels = g_malloc(bytes_of(p->size));
+    p->pixels = sb_allocate(bytes_of(p->size), 1);
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row = p->pixels + (size_t)jpeg->output_scanline * p->size.width * p->size.channels;
         jpeg_read_scanlines(jpeg, &row, 1);

@@ -1,6 +1,8 @@
 // Resampling with a triangle filter that widens as the image shrinks, so that no pixel is passed over.
 #include "picture.h"
 
+#include <sabir/heap.h>
+
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -15,8 +17,8 @@ typedef struct {
 // `used` is the length of the input's middle part that is kept.
 static filter make_filter(int inputs, double used, int outputs) {
     const double step = used / outputs, reach = fmax(step, 1);
-    filter f = {SB_MIN(2 * (int)ceil(reach) + 1, inputs), g_new(int, outputs), NULL};
-    f.weights = g_new(float, (size_t)outputs *f.taps);
+    filter f = {SB_MIN(2 * (int)ceil(reach) + 1, inputs), sb_allocate(outputs, sizeof(int)), NULL};
+    f.weights = sb_allocate((size_t)outputs * f.taps, sizeof(float));
     for (int out = 0; out < outputs; out++) {
         const double centre = (inputs - used) / 2 + (out + 0.5) * step;
         const int start = f.starts[out] = CLAMP((int)floor(centre - reach + 0.5), 0, inputs - f.taps);
@@ -30,8 +32,8 @@ static filter make_filter(int inputs, double used, int outputs) {
 }
 
 static void free_filter(filter *f) {
-    g_free(f->starts);
-    g_free(f->weights);
+    free(f->starts);
+    free(f->weights);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(filter, free_filter)
 
@@ -53,7 +55,7 @@ static void resample(const picture *p, extent size, fitting fit, uint8_t *out) {
         make_filter(from.width, fit == CENTRE ? size.width * scale : from.width, size.width);
     g_auto(filter) down =
         make_filter(from.height, fit == CENTRE ? size.height * scale : from.height, size.height);
-    g_autofree float *line = g_new(float, (size_t)from.width *from.channels);
+    SB_LOCAL float *line = sb_allocate((size_t)from.width * from.channels, sizeof(float));
     for (int y = 0; y < size.height; y++) {
         blend_rows(p, &down, y, line);
         for (size_t x = 0; x < (size_t)size.width; x++) {
@@ -80,9 +82,9 @@ static size_t stored_at(extent stored, int orientation, int x, int y) {
 void fit_picture(const picture *p, extent wanted, fitting fit, uint8_t *out) {
     const extent stored = {is_sideways(p) ? wanted.height : wanted.width,
                            is_sideways(p) ? wanted.width : wanted.height, p->size.channels};
-    g_autofree uint8_t *resampled = NULL;
+    SB_LOCAL uint8_t *resampled = NULL;
     if (stored.width != p->size.width || stored.height != p->size.height)
-        resample(p, stored, fit, resampled = g_malloc(bytes_of(stored)));
+        resample(p, stored, fit, resampled = sb_allocate(bytes_of(stored), 1));
     const uint8_t *pixels = resampled ?: p->pixels;
     if (p->orientation == 1 && stored.channels == wanted.channels) {
         memcpy(out, pixels, bytes_of(wanted));

@@ -1,6 +1,7 @@
 // A folder of PNG and JPEG images, labelled by its sub-folders or by a sheet of attributes.
 #include "album.h"
 
+#include <sabir/heap.h>
 #include <sabir/plugin.h>
 
 #include <string.h>
@@ -74,10 +75,10 @@ static void render(const sb_source *source, int item, sb_random showing, int vie
 static const void *sort_into_classes(sb_node *node, sb_arena *arena, const void *context) {
     (void)node;
     const sb_source *source = context;
-    g_autofree int *groups = g_new(int, source->items);
+    SB_LOCAL int *groups = sb_allocate(source->items, sizeof(int));
     const int meanings =
         sb_number_rows(source->attributes, source->meaning.shape.dim[0] * sizeof(int), source->items, groups);
-    g_autofree int *starts = g_new0(int, (size_t)meanings *SB_ALL + 1);
+    SB_LOCAL int *starts = sb_allocate((size_t)meanings * SB_ALL + 1, sizeof(int));
     classes *c = sb_arena_alloc(arena, 1, sizeof *c);
     *c = (classes){sb_arena_alloc(arena, source->items, sizeof *c->items),
                    sb_arena_alloc(arena, source->items, sizeof *c->of)};

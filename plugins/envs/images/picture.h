@@ -13,7 +13,7 @@ static inline size_t bytes_of(extent size) {
 
 typedef struct {
     extent size;     // as stored, with 1 or 3 channels
-    uint8_t *pixels; // free it with g_free, after a fault too
+    uint8_t *pixels; // free it, after a fault too
     int orientation; // Exif's, from 1 (upright) to 8
     char fault[256]; // empty, unless decoding failed
 } picture;

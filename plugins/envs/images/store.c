@@ -1,6 +1,7 @@
 // Decodes every image once, in parallel, into a temporary file that the system caches as memory allows.
 #include "album.h"
 
+#include <sabir/heap.h>
 #include <sabir/progress.h>
 #include <sabir/threads.h>
 
@@ -40,7 +41,7 @@ static extent choose_size(const loading *l) {
         const int item = (int)(i * items / sampled);
         picture p;
         decode(l, item, LARGEST_KEPT_SIDE + 1, &p);
-        g_free(p.pixels);
+        free(p.pixels);
         check_decoded(l, item, &p);
         const int width = is_sideways(&p) ? p.size.height : p.size.width,
                   height = is_sideways(&p) ? p.size.width : p.size.height;
@@ -68,7 +69,7 @@ static void decode_batch(void *context, int begin, int end, int part) {
             fit_picture(p, size, b->l->options->fit, out);
             b->hashes[b->first + i] = sb_hash(out, bytes_of(size), 0);
         }
-        g_free(p->pixels);
+        free(p->pixels);
     }
 }
 
@@ -85,10 +86,10 @@ static void check_room(const loading *l, int error) {
 static bool fill_store(const loading *l, uint64_t *hashes) {
     const size_t bytes = bytes_of(l->album->size);
     const int items = (int)l->images->len;
-    const int most = sb_threads() * (int)CLAMP((1 << 22) / bytes, 1, BATCH_A_THREAD);
+    const int most = sb_threads() * (int)CLAMP((1 << 22) / (bytes + 1), 1, BATCH_A_THREAD);
     check_room(l, posix_fallocate(l->album->store, 0, (off_t)(items * bytes)));
-    g_autofree uint8_t *pixels = g_malloc_n(most, bytes);
-    g_autofree picture *decoded = g_new(picture, most);
+    SB_LOCAL uint8_t *pixels = sb_allocate(most, bytes);
+    SB_LOCAL picture *decoded = sb_allocate(most, sizeof(picture));
     sb_progress progress = sb_progress_start("reading", "images", 0, items);
     for (int first = 0; first < items; first += most) {
         batch b = {l, hashes, first, SB_MIN(most, items - first), pixels, decoded, 0};

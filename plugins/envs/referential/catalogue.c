@@ -1,6 +1,7 @@
 #include "catalogue.h"
 
-#include <stdlib.h>
+#include <sabir/heap.h>
+
 #include <string.h>
 
 enum { WIDEST_KEY = 1 << 14 };
@@ -18,9 +19,8 @@ static int sort_by_last_fields(const sb_source *source, int end, const int *item
     int first = end - 1, range = fields[first].count;
     while (first && (int64_t)range * fields[first - 1].count <= WIDEST_KEY)
         range *= fields[--first].count;
-    int *keys = calloc((size_t)count + range + 1, sizeof *keys);
-    SB_REQUIRE(keys, "out of memory");
-    int *starts = keys + count;
+    SB_LOCAL int *keys = sb_allocate(count, sizeof *keys);
+    SB_LOCAL int *starts = sb_allocate(range + 1, sizeof *starts);
     for (int i = 0; i < count; i++) {
         for (int field = first; field < end; field++)
             keys[i] = keys[i] * fields[field].count + sb_attributes(source, items[i])[field];
@@ -30,7 +30,6 @@ static int sort_by_last_fields(const sb_source *source, int end, const int *item
         starts[key + 1] += starts[key];
     for (int i = 0; i < count; i++)
         sorted[starts[keys[i]]++] = items[i];
-    free(keys);
     return first;
 }
 

@@ -1,6 +1,8 @@
 // What each column is for, and the attributes and splits that come of them.
 #include "table.h"
 
+#include <sabir/heap.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -58,7 +60,7 @@ static bool is_one_of(const char *word, const char *const *list) {
 static const sb_field *field_of(const survey *s, column *c) {
     if (c->ids)
         return &c->field;
-    g_autofree const char **words = g_new(const char *, s->items);
+    SB_LOCAL const char **words = sb_allocate(s->items, sizeof(const char *));
     for (int item = 0; item < s->items; item++) {
         const cell at = cell_of(s, item, c);
         const char *word = words[item] = word_of(s, at);
@@ -85,8 +87,8 @@ static bool is_near_number(const char *word) {
 // A wide array of numbers is not read here, as it may be large and its columns' roles are plain.
 static void count_numbers(const survey *s, const grid *g, column *columns, int first) {
     const bool is_plain = g->columns > MOST_ATTRIBUTES && !g->sheet.cells && !is_text(&g->numbers);
-    g_autofree float *numbers = g_new(float, g->columns);
-    g_autofree int *all = g_new(int, g->columns);
+    SB_LOCAL float *numbers = sb_allocate(g->columns, sizeof(float));
+    SB_LOCAL int *all = sb_allocate(g->columns, sizeof(int));
     for (int i = 0; i < g->columns; i++) {
         all[i] = i;
         columns[i].numbers += is_plain ? g->rows : 0;

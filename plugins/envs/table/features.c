@@ -1,6 +1,7 @@
 // Views made of a row's numbers: vectors of features, or images where an array has their shape.
 #include "table.h"
 
+#include <sabir/heap.h>
 #include <sabir/progress.h>
 
 #include <math.h>
@@ -98,7 +99,8 @@ static const void *measure(sb_node *node, sb_arena *arena, const void *context) 
     const sb_source *source = context;
     const table *t = source->context;
     const int width = t->feature_count;
-    g_autofree double *running = g_new0(double, width), *squares = g_new0(double, width);
+    SB_LOCAL double *running = sb_allocate(width, sizeof(double)),
+                    *squares = sb_allocate(width, sizeof(double));
     float *means = sb_arena_alloc(arena, width, sizeof *means),
           *scales = sb_arena_alloc(arena, width, sizeof *scales);
     double count = 0;

@@ -1,6 +1,7 @@
 #include "grid.h"
 
 #include <sabir/dataset.h>
+#include <sabir/heap.h>
 #include <sabir/threads.h>
 
 #include <math.h>
@@ -26,7 +27,7 @@ grid grid_of_array(sb_arena *arena, array a, bool has_trials) {
 
 // With both marks in one column, 1.234 may be a thousand.
 static void check_decimal_marks(const grid *g, const float *numbers) {
-    g_autofree char *marks = g_malloc0(g->columns);
+    SB_LOCAL char *marks = sb_allocate(g->columns, 1);
     for (size_t i = 0; i < (size_t)g->rows * g->columns; i++) {
         const char *mark = isnan(numbers[i]) ? NULL : strpbrk(g->sheet.cells[i], ".,");
         const int column = mark ? (int)(i % g->columns) : 0;

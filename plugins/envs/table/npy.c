@@ -93,7 +93,7 @@ static double from_half(uint64_t bits) {
 
 double number_at(const array *a, const char *element) {
     const uint64_t bits = bits_at(element, a->size, a->is_swapped);
-    const int unused = 64 - 8 * (int)a->size;
+    const int unused = (64 - 8 * (int)a->size) & 63;
     if (a->kind != 'f')
         return a->kind == 'i' ? (double)((int64_t)(bits << unused) >> unused) : (double)bits;
     if (a->size == 2)
