@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_LINES = 100, LARGEST_TEXT = 1 << 30 };
+enum { SAMPLE_LINES = 100, MOST_TITLES = 50, FEWEST_ROWS_TO_JUDGE = 10, LARGEST_TEXT = 1 << 30 };
 
 typedef struct {
     const char *bytes;
@@ -81,10 +81,9 @@ static bool is_number(const char *cell) {
     return !isnan(sb_read_number(cell, ','));
 }
 
-// A lone cell, a comment, or among blanks some words, above rows of another width.
-static bool is_title(const records *all, const record *r, int width, char delimiter) {
-    const char *first = cells_of(all, r)[0];
-    return r->filled != width && !is_number(first) && (r->filled == 1 || *first == '#' || delimiter == ' ');
+// Among rows of another width: a lone word or phrase, or between blanks, several words.
+static bool is_title(const records *all, const record *r, char delimiter) {
+    return !is_number(cells_of(all, r)[0]) && (r->filled == 1 || delimiter == ' ');
 }
 
 // NumPy's savetxt puts "# " before the header.
@@ -94,21 +93,6 @@ static void drop_comment_mark(const records *all, record *r) {
         r->first++, r->count--, r->filled--;
     else if (g_str_has_prefix(*first, "# "))
         *first += 2;
-}
-
-static guint pass_titles(const char *path, const records *all, char delimiter) {
-    double share;
-    const int width = usual_width(all, &share);
-    guint first = 0;
-    for (; first + 1 < all->records->len; first++) {
-        record *r = record_at(all, first);
-        const bool is_comment = *cells_of(all, r)[0] == '#' && r->filled != width + (delimiter == ' ');
-        drop_comment_mark(all, r);
-        if (!is_title(all, r, width, delimiter) && !(is_comment && r->filled != width))
-            break;
-        sb_note("%s:%d: left out as a title", path, r->line);
-    }
-    return first;
 }
 
 static bool same_cells(const records *all, const record *a, const record *b) {
@@ -127,24 +111,61 @@ static bool recurs(const records *all, guint first, int column) {
     return false;
 }
 
+static bool counts_up(const records *all, const record *r, char delimiter) {
+    for (int i = 0; i < r->filled; i++)
+        if (sb_read_number(cells_of(all, r)[i], '.') != i)
+            return false;
+    return delimiter != ' ' && r->filled > 1;
+}
+
 // A header has a word above numbers; or it has no numbers, and no word that its column repeats. The 0,
 // 1, 2... that pandas writes is one too, unless the rows are whole numbers.
 static bool looks_like_header(const records *all, guint first, char delimiter) {
     const record *top = record_at(all, first), *next = top + (first + 1 < all->records->len);
-    bool has_number = false, counts_up = delimiter != ' ' && top->filled > 1, above_whole_numbers = true;
+    bool has_number = false, above_whole_numbers = true;
     for (int i = 0; i < SB_MIN(top->filled, next->filled); i++) {
         const double above = sb_read_number(cells_of(all, top)[i], ','),
                      below = sb_read_number(cells_of(all, next)[i], ',');
         if (isnan(above) && !isnan(below) && !recurs(all, first, i))
             return true;
         has_number |= !isnan(above);
-        counts_up &= above == i;
         above_whole_numbers &= below == floor(below);
     }
     for (int i = 0; !has_number && i < top->filled; i++)
         if (recurs(all, first, i))
             return false;
-    return !has_number || (counts_up && !above_whole_numbers);
+    return !has_number || (counts_up(all, top, delimiter) && !above_whole_numbers);
+}
+
+// Whatever stands above the first row of the usual width is a title, if that row is plainly a header.
+static guint pass_titles(const char *path, const records *all, char delimiter) {
+    double share;
+    const int width = usual_width(all, &share);
+    guint first = 0, titles = 0;
+    for (; first + 1 < all->records->len; first++) {
+        record *r = record_at(all, first);
+        const bool is_comment = *cells_of(all, r)[0] == '#';
+        drop_comment_mark(all, r);
+        if (r->filled == width || first == MOST_TITLES)
+            break;
+        titles += titles == first && (is_comment || is_title(all, r, delimiter));
+    }
+    if (titles < first && record_at(all, first)->filled == width && looks_like_header(all, first, delimiter))
+        titles = first;
+    for (guint i = 0; i < titles; i++)
+        sb_note("%s:%d: left out as a title", path, record_at(all, i)->line);
+    return titles;
+}
+
+static bool find_header(const char *path, const records *all, guint first, char delimiter) {
+    const bool has_header = looks_like_header(all, first, delimiter);
+    const record *top = record_at(all, first);
+    if (has_header && all->records->len > first + FEWEST_ROWS_TO_JUDGE && top->filled > 1 &&
+        looks_like_header(all, first + 1, delimiter))
+        sb_note("%s:%d: this is read as a row, though it looks like a second header", path, top[1].line);
+    if (!has_header && top->filled > 2 && counts_up(all, top, delimiter))
+        sb_note("%s:%d: 0, 1, 2... is read as a row; if it is a header, set `header: yes`", path, top->line);
+    return has_header;
 }
 
 static int empty_columns_at_left(const records *all, guint first) {
@@ -197,7 +218,7 @@ sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const c
         sb_mistake("%s is empty", path);
     const guint first = pass_titles(path, &all, sheet.delimiter);
     take_rows(arena, &sheet, &all, first,
-              header == SB_HEADER_AUTO ? looks_like_header(&all, first, sheet.delimiter)
+              header == SB_HEADER_AUTO ? find_header(path, &all, first, sheet.delimiter)
                                        : header == SB_HEADER_YES);
     if (!sheet.rows)
         sb_mistake("%s has a header, but no rows", path);

@@ -37,5 +37,5 @@ stages:
         every: 250
         episodes: 600
         final_episodes: 10000
-        set: {nodes.data.split: test}
+        set: {nodes.data.split: test, nodes.game.distractors: all}
         metrics: [accuracy, examples, samples, corpus]

@@ -23,6 +23,7 @@ static void files_as_people_save_them_read_alike(void **state) {
         "\n\ncolour , size\n\n light blue ,01\n,\ncre\u0300me\u00A0,2.0\ncrème,1e1\n\n",
         "My things\ncolour,size\nlight blue,1\ncrème,2\ncrème,10\n",
         "My things,,\n,,\ncolour,size,\nlight blue,1,\ncrème,2,\ncrème,10,\n",
+        "Things, as of May, by me\nSecond try\ncolour,size\nlight blue,1\ncrème,2\ncrème,10\n",
         "# colour,size\nlight blue,1\ncrème,2\ncrème,10\n",
         ",colour,size\n0,light blue,1\n1,crème,2\n2,crème,10\n",
         "colour,size\nlight blue,1\ncolour,size\ncrème,2\ncrème,10\n",
