@@ -21,8 +21,8 @@ static sb_status conclude_sweep(const sb_queue *queue) {
         if (in_state[state])
             fprintf(stderr, ", %d %s", in_state[state], sb_job_state_names[state]);
     g_autofree char *quoted = g_shell_quote(queue->path);
-    fprintf(stderr, "; each one's folder has its " SB_JOB_LOG ". Run what is missing with: sabir resume %s\n",
-            quoted);
+    fputs(in_state[SB_JOB_FAILED] ? ". A job's output is in its " SB_JOB_LOG ".\n" : ".\n", stderr);
+    fprintf(stderr, "Run what is missing with: sabir resume %s\n", quoted);
     return SB_FAILURE;
 }
 
