@@ -138,7 +138,7 @@ static sb_token *sorted_by(sb_token *tokens, size_t count, bool by_slot) {
     size_t keys = 0;
     for (size_t i = 0; i < count; i++)
         keys = SB_MAX(keys, (size_t)(by_slot ? tokens[i].slot : tokens[i].value) + 1);
-    g_autofree size_t *starts = g_new0(size_t, keys + 1);
+    size_t *starts = g_new0(size_t, keys + 1);
     for (size_t i = 0; i < count; i++)
         starts[(by_slot ? tokens[i].slot : tokens[i].value) + 1]++;
     for (size_t i = 1; i < keys; i++)
@@ -146,6 +146,7 @@ static sb_token *sorted_by(sb_token *tokens, size_t count, bool by_slot) {
     sb_token *sorted = g_new0(sb_token, count);
     for (size_t i = 0; i < count; i++)
         sorted[starts[by_slot ? tokens[i].slot : tokens[i].value]++] = tokens[i];
+    g_free(starts);
     g_free(tokens);
     return sorted;
 }

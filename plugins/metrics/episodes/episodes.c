@@ -63,11 +63,10 @@ static json_t *episode_of(const sb_message *message, size_t row) {
 static void forward(sb_node *node, void *self) {
     state *s = self;
     s->out = s->out ?: sb_result_file(node, s->file);
-    const int64_t first = sb_earlier_episodes(node);
+    const json_int_t first = sb_earlier_episodes(node);
     const sb_tensor *playing = sb_tick_episodes(node, sb_tick(node));
     for (int row = 0; s->out && row < sb_rows(playing) && first + playing->i32[row] < s->episodes; row++) {
-        json_auto_t *line =
-            json_pack("{sI si}", "episode", (json_int_t)(first + playing->i32[row]), "tick", sb_tick(node));
+        json_auto_t *line = json_pack("{sI si}", "episode", first + playing->i32[row], "tick", sb_tick(node));
         for (int wire = 0; wire < sb_wires(node, WIRES); wire++)
             json_object_set_new(line, s->keys[wire], episode_of(sb_nth_input(node, WIRES, wire), row));
         SB_REQUIRE(json_dumpf(line, s->out, JSON_REAL_PRECISION(9)) == 0 && fputc('\n', s->out) != EOF,

@@ -36,7 +36,8 @@ static void pack_and_sort(cell_table *table) {
     for (size_t i = 0; i < table->size; i++)
         if (table->slots[i].count)
             table->slots[kept++] = table->slots[i];
-    qsort(table->slots, kept, sizeof(cell), by_meaning);
+    if (kept)
+        qsort(table->slots, kept, sizeof(cell), by_meaning);
 }
 
 // The mean rank of `count` equals that follow `below` others, counted from the middle rank.
