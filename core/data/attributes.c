@@ -1,6 +1,7 @@
 // Datasets whose items are nothing but their attributes.
 #include <sabir/dataset.h>
 
+#include <stdio.h>
 #include <string.h>
 
 static void copy_attributes(const sb_source *source, int item, sb_random showing, int viewer, void *out) {
@@ -13,6 +14,14 @@ void sb_view_attributes(sb_source *source) {
     source->view = source->meaning;
     source->render = copy_attributes;
     source->data_id = sb_hash(source->attributes, source->items * fields * sizeof(int), fields);
+    for (const sb_field *field = source->meaning.fields; field < source->meaning.fields + fields; field++) {
+        for (int value = 0; value < field->count; value++) {
+            char number[16];
+            snprintf(number, sizeof number, "%d", value);
+            const char *name = field->values ? field->values[value] : number;
+            source->coding_id = sb_hash(name, strlen(name), source->coding_id);
+        }
+    }
 }
 
 // Counts through the combinations, the last attribute fastest.

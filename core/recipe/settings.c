@@ -38,7 +38,7 @@ const sb_option sb_load_options[] = {
     SB_TEXTS(sb_load_settings, nodes, "[]", "the nodes to load; none for all of the stage's"),
     SB_TEXTS(sb_load_settings, named, "[]", "what each is called there, if that differs"),
     SB_BOOL(sb_load_settings, other_split, false,
-            "allow weights that were trained on another split of the data"),
+            "allow weights that were trained on another split, numbering or scaling of the data"),
     SB_BOOL(sb_load_settings, unfinished, false, "allow a run that was stopped, failed or is still going"),
     SB_BOOL(sb_load_settings, partial, false,
             "allow a listed node to have fewer tensors than it was saved with"),

@@ -21,7 +21,7 @@ typedef struct {
     sb_plan *plan;
     sb_workspace workspace;
     sb_stage *stages;
-    json_t *splits; // for each node that has been trained, the split of the data that it saw
+    json_t *splits; // for each node that has been trained, its provenance (provenance.h)
 } sb_experiment;
 
 // Any fault in the recipe is refused here, apart from those in the files that stages load (weights.h).

@@ -1,10 +1,10 @@
 #include "runtime/weights.h"
 #include "runtime/checkpoint.h"
+#include "runtime/provenance.h"
 #include "runtime/pytorch.h"
 #include "runtime/safetensors.h"
 
 #include <glib.h>
-#include <inttypes.h>
 #include <string.h>
 
 typedef struct {
@@ -38,32 +38,6 @@ static void reset(sb_experiment *experiment, const sb_stage *stage, const sb_nod
         if (!strcmp(entry->owner, node->scope.owner))
             sb_initialise(entry, sb_fork_named(stage->stream, "/reset"));
     json_object_del(experiment->splits, node->scope.owner);
-}
-
-// "DATA:SPLIT" for the graph's first source that holds items out, or NULL.
-static const char *split_of(const sb_graph *graph) {
-    for (sb_node *const *node = graph->order; node < graph->order + graph->order_count; node++) {
-        for (int i = 0; i < (*node)->output_count; i++) {
-            const sb_source *source = (*node)->outputs[i].type.source;
-            if (source && source->split_id)
-                return sb_arena_printf(graph->arena, "%016" PRIx64 ":%016" PRIx64, source->data_id,
-                                       source->split_id);
-        }
-    }
-    return NULL;
-}
-
-static void check_split(const loading *l, const char *name, const char *theirs) {
-    for (int i = 0; theirs && !l->plan->settings.other_split && i < l->stage->graph_count; i++) {
-        const char *ours = split_of(l->stage->graphs[i]);
-        if (ours && !strncmp(ours, theirs, strcspn(ours, ":")) && strcmp(ours, theirs) != 0)
-            sb_refuse(sb_get(l->plan->value, "from")->place,
-                      "%s in %s was trained on another split of this data, so it has seen some of the test "
-                      "items; use "
-                      "the split of that run (see its recipe.yaml), or allow it with "
-                      "stages.%s.load.%s.other_split=true",
-                      name, l->path, l->stage->plan->name, l->plan->value->key);
-    }
 }
 
 static bool is_within(const char *name, const char *prefix) {
@@ -122,9 +96,19 @@ static void check_nothing_is_left(const loading *l, const sb_node *node, const c
                 l->path, name, node->name, l->stage->plan->name, l->plan->value->key);
 }
 
+static void check_provenance(const loading *l, const char *name, const char *theirs) {
+    for (int i = 0; !l->plan->settings.other_split && i < l->stage->graph_count; i++) {
+        const char *clash = sb_provenance_clash(theirs, sb_provenance(l->stage->graphs[i]));
+        if (clash)
+            sb_refuse(sb_get(l->plan->value, "from")->place,
+                      "%s in %s was trained on %s, or allow it with stages.%s.load.%s.other_split=true", name,
+                      l->path, clash, l->stage->plan->name, l->plan->value->key);
+    }
+}
+
 static void load_node(const loading *l, const sb_node *node, const char *name_there) {
     json_t *split = json_object_get(l->splits, name_there);
-    check_split(l, name_there, json_string_value(split));
+    check_provenance(l, name_there, json_string_value(split));
     if (l->apply)
         reset(l->experiment, l->stage, node);
     if (l->apply && split)
@@ -162,7 +146,7 @@ static void check_finished(const loading *l) {
 
 static void warn_of_unknown_split(const loading *l) {
     if (l->is_from_pytorch && !json_object_size(l->splits) && !l->plan->settings.other_split &&
-        l->stage->graph_count && split_of(l->stage->graphs[0]))
+        l->stage->graph_count && sb_provenance(l->stage->graphs[0]))
         fprintf(stderr,
                 "%s does not say which split it was trained on; if it saw held-out items, tests will flatter "
                 "it.\n",
@@ -204,16 +188,28 @@ static void begin(sb_experiment *experiment, const sb_stage *stage, bool apply) 
         load(experiment, stage, &stage->plan->loads[i], apply);
 }
 
+static void check_evaluations_data(const sb_stage *stage) {
+    for (int i = 0; stage->training && i < stage->plan->evaluation_count; i++) {
+        const char *clash =
+            sb_provenance_clash(sb_provenance(stage->training), sb_provenance(stage->graphs[i]));
+        if (clash)
+            sb_refuse(stage->graphs[i]->plan->owner->place, "'%s' would test agents that were trained on %s",
+                      stage->plan->evaluations[i].name, clash);
+    }
+}
+
 void sb_check_beginnings(sb_experiment *experiment, int first) {
-    for (int i = first; i < experiment->plan->stage_count; i++)
+    for (int i = first; i < experiment->plan->stage_count; i++) {
+        check_evaluations_data(&experiment->stages[i]);
         begin(experiment, &experiment->stages[i], false);
+    }
 }
 
 void sb_begin_stage(sb_experiment *experiment, const sb_stage *stage) {
     begin(experiment, stage, true);
     for (int turn = 0; turn < stage->turn_count; turn++) {
         const sb_graph *graph = stage->turns[turn];
-        const char *split = split_of(graph);
+        const char *split = sb_provenance(graph);
         for (int i = 0; split && i < graph->node_count; i++)
             if (graph->nodes[i].learner)
                 json_object_set_new(experiment->splits, graph->nodes[i].scope.owner, json_string(split));

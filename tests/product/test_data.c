@@ -38,6 +38,24 @@ static void check_shows_what_was_read(void **state) {
     assert_mentions(result.err, "t.csv:1: left out as a title", "'Red' and 'red' look alike");
 }
 
+static void data_that_is_numbered_or_scaled_differently_is_not_misread(void **state) {
+    (void)state;
+    write_text("first.csv", "colour,size\nblue,1\nblue,2\ngreen,1\ngreen,2\nred,1\nred,2\n");
+    write_text("alike.csv", "colour,size\nred,2\nblue,1\ngreen,1\nblue,2\ngreen,2\nred,1\nred,1\n");
+    write_text("other.csv", "colour,size\ngreen,1\ngreen,2\nred,1\nred,2\nwhite,1\nwhite,2\n");
+    sabir_ok("run", TABLES, "data=first.csv", BRIEF_TEST, "--steps", "1", "--out", "words");
+    sabir_ok("eval", "words", "data=alike.csv");
+    assert_refused(sabir("eval", "words", "data=other.csv"), "numbered or scaled differently");
+    assert_refused(sabir("check", TABLES, "data=first.csv", "stages.train.evaluate.test.set.data=other.csv"),
+                   "'test'", "numbered or scaled differently");
+
+    write_text("near.csv", "0.1,0.2\n0.3,0.5\n0.7,0.1\n0.2,0.9\n0.8,0.6\n");
+    write_text("far.csv", "9.1,0.2\n9.3,0.5\n9.7,0.1\n9.2,0.9\n9.8,0.6\n");
+    sabir_ok("run", TABLES, "data=near.csv", "nodes.data.numbers=features", BRIEF_TEST, "--steps", "1",
+             "--out", "numbers");
+    assert_refused(sabir("eval", "numbers", "data=far.csv"), "numbered or scaled differently");
+}
+
 static void bad_text_is_refused_at_its_place(void **state) {
     (void)state;
     static const char *const cases[][3] = {
@@ -163,6 +181,7 @@ static void the_table_recipe_learns_new_combinations(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         PRODUCT_TEST(check_shows_what_was_read),
+        PRODUCT_TEST(data_that_is_numbered_or_scaled_differently_is_not_misread),
         PRODUCT_TEST(bad_text_is_refused_at_its_place),
         PRODUCT_TEST(bad_arrays_are_refused),
         PRODUCT_TEST(sizes_that_cannot_work_are_refused),

@@ -42,7 +42,7 @@ SB_API sb_source *sb_offer(sb_node *node, const sb_dataset *dataset, const sb_sp
 
 #define SB_MAX_ITEMS (1 << 24)
 
-// Makes an item's view its meaning, and derives the data_id from the attributes.
+// Makes an item's view its meaning, and derives the data_id and the coding_id from the attributes.
 SB_API void sb_view_attributes(sb_source *source);
 
 // Every combination of values. `values` holds one count for all attributes, or one for each. A refusal points

@@ -19,6 +19,10 @@ typedef struct sb_source {
     // ones. A split_id of 0 means that nothing is held out.
     uint64_t data_id, split_id;
 
+    // A hash of any numbering or scaling that the source derived from its data; else 0. Weights trained under
+    // one would misread another.
+    uint64_t coding_id;
+
     // Writes a view of `item` to `out`; it is called from several threads at once. Those who look at the same
     // showing of an item get the same `showing` stream and their own `viewer` number, and the source decides
     // how far their views differ.

@@ -126,6 +126,9 @@ static const void *measure(sb_node *node, sb_arena *arena, const void *context) 
 
 void standardise(sb_node *node, sb_source *source) {
     g_autofree char *key = g_strdup_printf("scaling %p", (const void *)source->splits);
-    source->context = sb_once(node, key, measure, source);
+    const scaling *made = sb_once(node, key, measure, source);
+    const size_t bytes = sb_shape_size(source->view.shape) * sizeof(float);
+    source->coding_id = sb_hash(made->means, bytes, sb_hash(made->scales, bytes, 0));
+    source->context = made;
     source->render = render_scaled;
 }
