@@ -15,6 +15,7 @@ nodes:
   listener_eyes: {use: agents/alexnet, batch_norm: true, in: {image: game.candidates}}
   ears:          {use: agents/reader, cell: gru, hidden: 128, in: {message: speaker}}
   listener:      {use: agents/matcher, scale: 10, in: {meaning: ears, candidates: listener_eyes}}
+  distinctness:  {use: algos/distinctness, in: {message: speaker}}
 
   accuracy: {use: metrics/accuracy, in: {meaning: game.meaning, guess: game.guess, correct: game.reward}}
   examples: {use: metrics/examples, in: {meaning: game.meaning, message: speaker, view: game.target}}
@@ -32,6 +33,7 @@ stages:
         rate: [0: 1e-3, 50%: 1e-3, 100%: 1e-5]
         entropy: 0.02
         in: {loss: game.cross_entropy}
+        minimise: {distinctness: 0.3}   # without it, similar classes often settle on one message
     evaluate:
       test:
         every: 250
