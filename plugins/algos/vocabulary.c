@@ -50,7 +50,7 @@ static void forward(sb_node *node, void *self) {
         count_words(speech, counts);
         spoken = sb_add_term(spoken, 1, sb_features(type, speech));
     }
-    const int length = sb_width(spoken) / vocabulary;
+    const int length = sb_width(sb_input(node, SPEECH)->value);
     sb_tensor *shares = sb_affine(sb_sum_axis(sb_reshape(spoken, SB_SHAPE(-1, length, vocabulary)), 1),
                                   1.0F / (float)(length * ticks), 0); // [episodes, vocabulary]
     sb_send(node, REWARD, sb_sum_axis(sb_mul(shares, word_rewards(self, counts, vocabulary)), -1));

@@ -19,9 +19,9 @@ stages:
       all:
         rate: [0: 1.5e-3, 70%: 1.5e-3, 100%: 5e-5]
         beta2: 0.99
-        entropy: [0: 0.01, 50%: 0.01, 70%: 0]
+        entropy: [0: $entropy, 50%: $entropy, 70%: 0]
         minimise:
           world.prediction: 1
           words.utterances: [0: 0, 35%: 0, 55%: 0.02]
         maximise:
-          words.reward: [0: 0, 35%: 0, 55%: 0.05]
+          words.reward: [0: $early_word_reward, 35%: $early_word_reward, 55%: 0.05]

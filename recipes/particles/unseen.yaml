@@ -9,13 +9,13 @@ stages:
         episodes: 4000
         set: {nodes.world.agents: [6]}
         metrics: [replay]
-      twin_agents:    # two of the four have one colour, and so one goal
+      twin_agents:    # two red and two green, with one goal for each colour
         episodes: 4000
-        set: {nodes.world.agents: [4]}
+        set: {nodes.world: {agents: [4], agent_colours: 2, addressees: next}}
         metrics: [replay]
-      conflicts:      # the twins are sent to landmarks that may differ; see at_middle
+      conflicts:      # the two goals for each colour may differ; see at_middle
         episodes: 4000
-        set: {nodes.world: {agents: [4], addressees: next, actions: [go_to], conflicts: true}}
+        set: {nodes.world: {agents: [4], agent_colours: 2, addressees: next, actions: [go_to], conflicts: true}}
         metrics: [replay]
       twin_landmarks: # two of the four are red; see at_middle
         episodes: 4000

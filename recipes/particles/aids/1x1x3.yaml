@@ -1,3 +1,3 @@
 # What fast.yaml needs in this world.
-vars: {topic: [colour]}
+vars: {topic: [colour], entropy: 0.01, early_word_reward: 0}
 stages: {train: {steps: 2000}}
