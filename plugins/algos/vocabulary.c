@@ -1,4 +1,4 @@
-// Two loss terms that keep a language small (Mordatch and Abbeel, 2017). Under a Dirichlet process, a word
+// Loss terms that keep a language small (Mordatch and Abbeel, 2017). Under a Dirichlet process, a word
 // that is n_k of the n words spoken earns log(n_k / (alpha + n - 1)), so popular words grow more popular.
 // Words are counted over the whole batch of episodes. Symbol 0 is silence, and no word.
 #include <sabir/plugin.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { SPEECH };
-enum { REWARD, UTTERANCES };
+enum { REWARD, UTTERANCES, CERTAINTY };
 
 typedef struct {
     float alpha;
@@ -17,6 +17,7 @@ static void setup(sb_node *node, void *self) {
     (void)self;
     sb_set_type(node, REWARD, sb_real_type(SB_SCALAR));
     sb_set_type(node, UTTERANCES, sb_real_type(SB_SCALAR));
+    sb_set_type(node, CERTAINTY, sb_real_type(SB_SCALAR));
 }
 
 static void count_words(const sb_message *speech, double *counts) {
@@ -38,7 +39,16 @@ static sb_tensor *word_rewards(const state *s, const double *counts, int vocabul
     return rewards;
 }
 
+// Unlike an entropy bonus, its gradient does not vanish once a speaker is sure.
+static sb_tensor *certainty(sb_tensor *log_probs) {
+    sb_tensor *each = sb_reshape(log_probs, SB_SHAPE(sb_rows(log_probs), -1));
+    return sb_affine(sb_sum_axis(each, -1), -1 / (float)sb_width(each), 0);
+}
+
 static void forward(sb_node *node, void *self) {
+    sb_tensor *log_probs = sb_input(node, SPEECH)->log_probs;
+    if (log_probs && sb_is_read(node, CERTAINTY))
+        sb_send(node, CERTAINTY, certainty(log_probs));
     if (!sb_is_last_tick(node))
         return;
     const sb_type *type = sb_input_type(node, SPEECH);
@@ -67,6 +77,9 @@ static const sb_port outputs[] = {
     [REWARD] = {"reward", SB_REAL, 0, "on the last tick, the mean reward of a symbol: maximise it"},
     [UTTERANCES] = {"utterances", SB_REAL, 0,
                     "on the last tick, the share of symbols that are words: minimise it"},
+    [CERTAINTY] =
+        {"certainty", SB_REAL, 0,
+         "minus the mean log-probability of all symbols: minimise it to keep unused words within reach"},
     {0},
 };
 

@@ -58,6 +58,19 @@ static void popular_words_earn_more(void **unused) {
     assert_float_equal(last_mean(graph, "words", 1), 0.75, 1e-6);
 }
 
+static void a_speaker_with_no_preference_is_least_certain(void **unused) {
+    (void)unused;
+    const sb_experiment *experiment = open_experiment(
+        "tests/fixtures/particles.yaml", SETTINGS("stages.train.log={certainty: words.certainty}"));
+    sb_graph *graph = experiment->stages[0].training;
+    sb_play(graph, graph->rows, 0);
+    assert_true(last_mean(graph, "words", 2) > log(5) + 0.01);
+    for (const sb_entry *entry = sb_store_first(experiment->workspace.store); entry; entry = entry->next)
+        memset(entry->tensor->data, 0, entry->tensor->size * sb_dtype_size(entry->tensor->dtype));
+    sb_play(graph, graph->rows, 0);
+    assert_float_equal(last_mean(graph, "words", 2), log(5), 1e-5);
+}
+
 static void the_lexicon_recovers_the_script(void **unused) {
     (void)unused;
     sb_results results = sb_results_new(NULL, "train", true);
@@ -158,6 +171,7 @@ static void shuffling_keeps_the_messages_and_scrambling_their_symbols(void **unu
 int main(void) {
     const struct CMUnitTest tests[] = {
         CORE_TEST(popular_words_earn_more),
+        CORE_TEST(a_speaker_with_no_preference_is_least_certain),
         CORE_TEST(the_lexicon_recovers_the_script),
         CORE_TEST(a_channel_passes_mutes_and_replaces),
         CORE_TEST(noise_redraws_its_share_of_symbols),

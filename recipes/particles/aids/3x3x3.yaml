@@ -1,12 +1,15 @@
 # What fast.yaml needs in this world, with two further aids:
 # - hears_as_itself: the module that reads a stream also sees the listener's own colour.
 # - guessed: an agent is asked to guess only the goals that are for it.
-# More entropy keeps two concepts from sharing a word for good, and a little of the reward for popular words from
-# the start keeps it from making a word for each combination.
-vars: {topic: [action, colour], hears_as_itself: true, guessed: for_guesser, entropy: 0.03, early_word_reward: 0.009}
+# A cost on certainty replaces the entropy bonus, or the first concepts to get words can take every tick for good.
+# A little of the reward for popular words applies from the start, or each combination gets a word of its own.
+vars: {topic: [action, colour], hears_as_itself: true, guessed: for_guesser, entropy: 0, early_word_reward: 0.012}
 
 nodes:
   world:  {guessed: $guessed}
   policy: {hears_as_itself: $hears_as_itself}
 
-stages: {train: {steps: 7000}}
+stages:
+  train:
+    steps: 7000
+    learners: {all: {minimise: {words.certainty: [0: 0.006, 50%: 0.006, 70%: 0]}}}
