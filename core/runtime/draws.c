@@ -3,9 +3,8 @@
 
 #include <math.h>
 
-static sb_tensor *gaussian_value(const sb_draw *draw, sb_tensor *mean, sb_tensor *log_deviation,
-                                 sb_random *random) {
-    sb_tensor *noise = sb_empty(SB_F32, draw->mean->shape);
+static sb_tensor *gaussian_value(sb_tensor *mean, sb_tensor *log_deviation, sb_random *random) {
+    sb_tensor *noise = sb_empty(SB_F32, mean->shape);
     sb_fill_normal(random, noise->f32, noise->size, 1);
     return sb_add(mean, sb_mul(noise, sb_exp(log_deviation)));
 }
@@ -13,11 +12,11 @@ static sb_tensor *gaussian_value(const sb_draw *draw, sb_tensor *mean, sb_tensor
 void sb_draw_plainly(sb_draw *draw, sb_random *random) {
     draw->value = draw->log_probs
                       ? sb_categorical(draw->log_probs, random)
-                      : gaussian_value(draw, sb_detach(draw->mean), sb_detach(draw->log_deviation), random);
+                      : gaussian_value(sb_detach(draw->mean), sb_detach(draw->log_deviation), random);
 }
 
 void sb_draw_reparameterised(sb_draw *draw, sb_random *random) {
-    draw->value = gaussian_value(draw, draw->mean, draw->log_deviation, random);
+    draw->value = gaussian_value(draw->mean, draw->log_deviation, random);
 }
 
 static sb_tensor *where_live(const sb_draw *draw, sb_tensor *x) {
