@@ -168,7 +168,8 @@ static double logged(const char *name) {
 
 static void errors_and_scores_follow_each_action(void **unused) {
     (void)unused;
-    const layout l = worlds_with(1, "agents: [4], agent_colours: 4, landmarks: [4], distractors: 1");
+    const layout l =
+        worlds_with(1, "agents: [4], agent_colours: 4, landmarks: [4], distractors: 1, sees: [gaze]");
     const point marks[] = {{0, 0}, {4, 0}, {0, 4}, {-4, 0}, {9, 9}}; // red, green, blue, red, a distractor
     for (int i = 0; i < SB_COUNT(marks); i++)
         l.landmarks[i].at = marks[i];
@@ -176,7 +177,9 @@ static void errors_and_scores_follow_each_action(void **unused) {
     l.agents[1].goal = (goal){2, LOOK_AT, 1};
     l.agents[2].goal = (goal){3, DO_NOTHING, NONE};
     l.agents[3].goal = (goal){0, GO_TO, 2};
+    l.agents[3].start = (point){0, 2};
     const motion m = at_rest(&l);
+    points(m.gaze)[1] = (point){5, 0};
     points(m.position)[0] = (point){6, 12};
     points(m.position)[1] = (point){-1.5F, 0};
     points(m.position)[2] = (point){0, 4};
@@ -188,13 +191,9 @@ static void errors_and_scores_follow_each_action(void **unused) {
     const struct {
         const char *name;
         double value;
-    } scores[] = {{"reward", -107.25},
-                  {"final_error", 107.25 / 4},
-                  {"final_distance", 14.5 / 4},
-                  {"final_error/look_at", 1},
-                  {"right_landmark", 2 / 3.0},
-                  {"at_distractor", 1 / 3.0},
-                  {"at_middle", 1}};
+    } scores[] = {{"reward", -107.25},        {"final_error", 107.25 / 4}, {"final_distance", 14.5 / 4},
+                  {"final_error/look_at", 1}, {"right_landmark", 2 / 3.0}, {"at_distractor", 1 / 3.0},
+                  {"at_middle", 1},           {"holder_goes", 1 / 3.0},    {"holder_looks", 2 / 3.0}};
     for (int i = 0; i < SB_COUNT(scores); i++)
         if (!(fabs(logged(scores[i].name) - scores[i].value) < 1e-4))
             fail_msg("%s is %g, not %g", scores[i].name, logged(scores[i].name), scores[i].value);

@@ -85,9 +85,20 @@ typedef struct {
 } state;
 
 // goals.c
+
+// A goal as it stands: the addressee's position or the place that it looks at, and where that should be.
+typedef struct {
+    const goal *goal;
+    size_t doer; // among all the agents of the batch
+    point reached, aim;
+} attempt;
+
+attempt attempt_at(const layout *l, motion now, int world, int holder);
 int topic_width(const rules *r);
 sb_tensor *goal_errors(const layout *l, motion now);                                     // [worlds, holders]
 sb_tensor *prediction_errors(const layout *l, const sb_tensor *goals, sb_tensor *guess); // [worlds, agents]
+
+// scores.c
 void log_scores(sb_node *node, const layout *l, motion now);
 
 static inline point *points(const sb_tensor *x) {
