@@ -25,6 +25,6 @@ stages:
         final_episodes: 10000
         metrics: [lexicon, replay]
         log: {mean_error: world.error}
-      # Both should fall to chance if the words carry the goal.
+      # What is left without the words: chance, but for goals that are their holders' own.
       muted:    {episodes: 2000, set: {nodes.channel.change: mute}, log: {mean_error: world.error}}
       shuffled: {episodes: 2000, set: {nodes.channel.change: shuffle}, log: {mean_error: world.error}}
