@@ -33,7 +33,8 @@ stages:
         rate: [0: 1e-3, 50%: 1e-3, 100%: 1e-5]
         entropy: 0.02
         in: {loss: game.cross_entropy}
-        minimise: {distinctness: 0.3}   # without it, similar classes often settle on one message
+        # Early on it keeps similar classes from settling on one message; later it would only split classes up.
+        minimise: {distinctness: [0: 0.3, 25%: 0.3, 50%: 0]}
     evaluate:
       test:
         every: 250
