@@ -4,17 +4,6 @@
 #include "tensor/kernels/conv.h"
 #include "tensor/kernels/vector.h"
 
-// A loop whose count is a constant once inlined. Checking each copy for the sanitizer would take minutes to
-// compile.
-#if defined(__clang__)
-#define UNROLL _Pragma("clang loop unroll(full)")
-#elif defined(__SANITIZE_ADDRESS__)
-#define UNROLL _Pragma("GCC unroll 1")
-#else
-#define UNROLL _Pragma("GCC unroll 32")
-#endif
-#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
-
 // For stamping out a function for each size of tile.
 #define UP_TO_8(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
 #define UP_TO_11(X, v) UP_TO_8(X, v) X(9, v) X(10, v) X(11, v)

@@ -1,7 +1,6 @@
 #include "tensor/kernels/product.h"
 #include "tensor/kernels/bf16.h"
 #include "tensor/kernels/vector.h"
-#include "tensor/poison.h"
 
 #ifdef __aarch64__
 #include <arm_neon.h>
@@ -16,15 +15,6 @@ enum {
     BLOCK_ROWS = 288,
     LEAST_BF16_DEPTH = 16, // below it, rounding the factors costs more than it saves
 };
-
-// A loop over a constant range, unrolled so that the arrays that it indexes become registers. With a
-// sanitizer's checks in each copy, that would take minutes to compile.
-#if SB_GUARD_BYTES
-#define UNROLL _Pragma("GCC unroll 1")
-#else
-#define UNROLL _Pragma("GCC unroll 16")
-#endif
-#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
 
 // Spelled out, since a compiler may fuse one loop and not another, and all must round alike.
 INLINE vfloat add_product(vfloat sum, vfloat a, vfloat b) {

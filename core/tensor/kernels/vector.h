@@ -1,6 +1,8 @@
 // The vector types of the instruction set being compiled, so that a kernel is written once.
 #pragma once
 
+#include "tensor/poison.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -19,6 +21,17 @@ enum { LANES = 4, REGISTERS = 16 };
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+
+// A loop over a constant range, unrolled so that the arrays that it indexes become registers. With a
+// sanitizer's checks in each copy, that would take minutes to compile.
+#if SB_GUARD_BYTES
+#define UNROLL _Pragma("GCC unroll 1")
+#elif defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 32")
+#endif
+#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
 
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
