@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 static sb_failure_handler *handler;
 static void *handler_context;
@@ -21,7 +21,8 @@ static _Noreturn void stop(sb_status status, const char *message) {
     if (once)
         once(status, message, handler_context);
     fprintf(stderr, "error: %s\n", message);
-    exit((int)status);
+    fflush(NULL);
+    _exit((int)status); // no exit handlers: other threads may be at work, and memory is still in use
 }
 
 void sb_fail(const char *format, ...) {
