@@ -76,6 +76,26 @@ static void refuse_include_loop(sb_arena *arena, const open_file *file, sb_place
     }
 }
 
+// When a var picks one of a folder's files, a file that is missing means a wrong value.
+static void check_choice(sb_arena *arena, const sb_value *include, const char *path) {
+    if (!strchr(include->text, '$') || g_file_test(path, G_FILE_TEST_EXISTS))
+        return;
+    sb_names names = {0};
+    GDir *files = g_dir_open(owned(arena, g_path_get_dirname(path)), 0, NULL);
+    if (!files)
+        return;
+    for (const char *name; (name = g_dir_read_name(files));)
+        if (g_str_has_suffix(name, ".yaml"))
+            sb_add_name(&names, sb_arena_printf(arena, "%.*s", (int)(strlen(name) - strlen(".yaml")), name));
+    g_dir_close(files);
+    char *wanted = sb_arena_printf(arena, "%s", owned(arena, g_path_get_basename(path)));
+    if (!g_str_has_suffix(wanted, ".yaml")) // it may name a shipped recipe
+        return;
+    *strrchr(wanted, '.') = '\0';
+    sb_refuse_name(include->place, sb_arena_printf(arena, "for %s there is no", include->text), wanted,
+                   &names);
+}
+
 static void load_file(loader *l, const char *path, sb_place asked_at, const open_file *includer);
 
 static void load_includes(loader *l, const open_file *file) {
@@ -87,8 +107,9 @@ static void load_includes(loader *l, const open_file *file) {
         sb_value *record = sb_value_copy(arena, include);
         record->key = name;
         sb_append(arena, l->includes, record);
-        const char *path = sb_find_recipe(arena, name, beside(arena, include->place, name), include->place);
-        load_file(l, path, include->place, file);
+        const char *path = beside(arena, include->place, name);
+        check_choice(arena, include, path);
+        load_file(l, sb_find_recipe(arena, name, path, include->place), include->place, file);
     }
     sb_remove(file->root, "include");
 }

@@ -26,6 +26,8 @@ static void drop_old_options(sb_value *base, const sb_value *patch) {
     for (int i = base->count - 1; i >= 0; i--)
         if (!outlives_plugin(base->items[i]->key))
             sb_remove(base, base->items[i]->key);
+    SB_EACH (wire, sb_get(base, "in"))
+        wire->is_inherited = true;
     base->original = patch->original;
     base->place = new->place;
 }

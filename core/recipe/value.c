@@ -24,6 +24,7 @@ sb_value *sb_value_copy(sb_arena *arena, sb_value *value) {
     sb_value *copy = sb_value_new(arena, (int)value->kind, value->place);
     copy->key = value->key;
     copy->text = value->text;
+    copy->is_inherited = value->is_inherited;
     copy->original = value->original ? value->original : value;
     SB_EACH (item, value)
         sb_append(arena, copy, sb_value_copy(arena, item));

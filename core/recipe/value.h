@@ -15,6 +15,7 @@ typedef struct sb_value {
     struct sb_value **items;
     int count, capacity;
     sb_place place;
+    bool is_inherited;         // a wire that was written for the plugin that a node had before
     struct sb_value *original; // of a copy: the value that is saved with the run; else NULL
 } sb_value;
 

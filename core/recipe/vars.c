@@ -84,6 +84,7 @@ static sb_value *expand(expansion *e, sb_value *value, int depth) {
     }
     sb_value *copy = sb_value_new(e->arena, (int)value->kind, value->place);
     copy->key = value->key;
+    copy->is_inherited = value->is_inherited;
     copy->original = value->original ? value->original : value;
     if (value->kind == SB_STRING)
         copy->text = strchr(value->text, '$') ? expand_text(e, value, depth) : value->text;

@@ -38,9 +38,21 @@ static sb_wire read_wire(sb_graph *graph, const sb_value *written) {
     return wire;
 }
 
+// A lone wire fits a new plugin's lone input, whatever the old one called it: so one encoder replaces
+// another.
+static void rename_inherited_wire(const sb_node *node, const sb_value *in) {
+    if (!in || in->count != 1 || node->input_count != 1 || !in->items[0]->is_inherited)
+        return;
+    sb_value *wire = in->items[0];
+    wire->key = node->plugin->inputs[0].name;
+    if (wire->original->is_inherited) // else the change of plugin is in a `set`, and is made again on a rerun
+        wire->original->key = wire->key;
+}
+
 static void read_inputs(sb_node *node) {
     sb_graph *graph = node->graph;
     const sb_value *in = sb_as_map(sb_get(node->written, "in"));
+    rename_inherited_wire(node, in);
     sb_names names = {0};
     add_port_names(&names, node->plugin->inputs);
     sb_check_keys(in, sb_arena_printf(graph->arena, "%s (%s) has no input", node->name, node->loaded.name),

@@ -95,10 +95,9 @@ static int counterpart(const state *s, int meaning, int a, int b, int *scratch) 
 
 static void set_up_swap(sb_node *node, state *s) {
     sb_arena *arena = sb_node_arena(node);
-    s->candidates = s->candidates ?: 2;
-    if (s->swap.count != 2 || s->candidates != 2 || s->shared || s->draw != BY_MEANING)
-        sb_reject(node, "swap",
-                  "`swap` takes two attributes, and needs `candidates: 2`, without `shared` or `draw`");
+    s->candidates = 2;
+    if (s->swap.count != 2 || s->shared || s->draw != BY_MEANING)
+        sb_reject(node, "swap", "`swap` takes two attributes, and does not go with `shared` or `draw`");
     const int a = field_named(node, &s->source->meaning, s->swap.items[0]);
     const int b = field_named(node, &s->source->meaning, s->swap.items[1]);
     s->others = catalogue_of_all(arena, s->source);
@@ -292,7 +291,9 @@ static const sb_option options[] = {
            "each distractor shares this many attributes with the target, or as many as the data allows"),
     SB_ENUM(state, distractors, "split", "split|all",
             "whether distractors come from the target's split or from all items"),
-    SB_TEXTS(state, swap, "[]", "two attributes: the one distractor is the target with these exchanged"),
+    SB_TEXTS(
+        state, swap, "[]",
+        "two attributes: whatever `candidates` says, the one distractor is the target with these exchanged"),
     {0},
 };
 
