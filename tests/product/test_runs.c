@@ -87,6 +87,16 @@ static void two_metrics_of_one_kind_both_count(void **state) {
     assert_true(final_metric("run", "test/perfect.accuracy") == 1);
 }
 
+static void a_lone_wire_survives_a_change_of_plugin(void **state) {
+    (void)state;
+    sabir_ok("run", TINY, "nodes.eyes.use=agents/alexnet", "--steps", "2", "--out", "first");
+    assert_mentions(read_text("first/recipe.yaml"), "image: game.target");
+    sabir_ok("run", TINY, "stages.train.set.nodes.eyes.use=agents/alexnet", "--steps", "2", "--out",
+             "second");
+    sabir_ok("run", "second/recipe.yaml", "--out", "again");
+    assert_same_run("first", "again");
+}
+
 static void a_run_is_never_overwritten(void **state) {
     (void)state;
     sabir_ok("run", TINY, "--out", "run");
@@ -174,6 +184,7 @@ static void includes_count_once_and_take_vars(void **state) {
     write_text("both.yaml", "vars: {second: plain}\ninclude: [parts/long.yaml, parts/$second.yaml]\n");
     assert_mentions(sabir_ok("check", "both.yaml").out, "symbols [5] from a vocabulary of 6");
     assert_mentions(sabir_ok("check", "both.yaml", "second=wide").out, "symbols [5] from a vocabulary of 9");
+    assert_refused(sabir("check", "both.yaml", "second=wid"), "both.yaml:2:", "did you mean 'wide'");
     sabir_ok("run", "both.yaml", "--out", "run");
     assert_refused(sabir("run", "run/recipe.yaml", "second=wide"), "would change nothing");
 }
@@ -192,6 +203,7 @@ int main(void) {
         PRODUCT_TEST(the_saved_recipe_reruns_the_run),
         PRODUCT_TEST(evaluations_do_not_disturb_training),
         PRODUCT_TEST(two_metrics_of_one_kind_both_count),
+        PRODUCT_TEST(a_lone_wire_survives_a_change_of_plugin),
         PRODUCT_TEST(a_run_is_never_overwritten),
         PRODUCT_TEST(a_resumed_run_ends_with_the_same_bytes),
         PRODUCT_TEST(a_loss_that_is_not_finite_keeps_the_last_good_checkpoint),
