@@ -2,7 +2,7 @@
 # - nearness: each landmark shows an agent how near it lies to that agent's own goal.
 # - topic: agents guess the colour of a goal's landmark, not its location. This tells them what to talk about.
 # - hears_itself: an agent does not hear its own stream.
-# - aids/3x3x3.yaml adds two aids for telling who is addressed.
+# - aids/1x1x3.yaml trains under channel noise, and aids/3x3x3.yaml adds two aids for telling who is addressed.
 # - The policy and the batch are small, there is no dropout and no contact, and the rate is higher and decays.
 # - An entropy bonus keeps silence and unused words within reach until the penalties on words have set in.
 # In tests nothing but hard symbols passes between the agents.
