@@ -50,7 +50,8 @@ static void mistakes_are_refused(void **state) {
     assert_refused(sabir("check", FAST, "nodes.world={landmark_colours: 7, distractors: 1}"), "none is left");
     assert_refused(sabir("check", FAST, "nodes.channel.with=20"), "from 0 to 19");
     assert_refused(sabir("check", FAST, "nodes.policy.in.goal=world.entities"), "`goal` needs 2 axes");
-    assert_refused(sabir("check", FAST, "nodes.channel={use: agents/reader}"), "needs fixed sizes");
+    assert_refused(sabir("check", PARTICLES "paper.yaml", "nodes.channel={use: agents/reader}"),
+                   "needs fixed sizes");
 }
 
 int main(void) {
