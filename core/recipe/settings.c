@@ -12,7 +12,7 @@ const sb_option sb_recipe_options[] = {
 
 const sb_option sb_stage_options[] = {
     {"steps", SB_OPTION_INT, offsetof(sb_stage_settings, steps), NULL, 0, 2e9, NULL,
-     "how many updates to make; environment steps if a learner collects its own, as PPO does"},
+     "how many updates to make; environment steps if a learner collects its own"},
     SB_INT(sb_stage_settings, log_every, 100, 1, 2e9, "steps between the rows of training means"),
     SB_FLOAT(sb_stage_settings, checkpoint_seconds, 30, 0, 1e9, "time between checkpoints"),
     SB_INT(sb_stage_settings, keep_every, 0, 0, 2e9,

@@ -24,7 +24,10 @@ static void add_pace(GString *line, const sb_progress *p, int64_t done) {
     if (!(rate > 0))
         return;
     const long left = (long)((double)(p->total - done) / rate + 0.5);
-    g_string_append_printf(line, "  %.*f %s/s  ", rate < 10, rate, p->unit);
+    if (rate < 1)
+        g_string_append_printf(line, "  %.1f s each  ", 1 / rate);
+    else
+        g_string_append_printf(line, "  %.*f %s/s  ", rate < 10, rate, p->unit);
     if (left >= 3600)
         g_string_append_printf(line, "%ld:%02ld:%02ld left", left / 3600, left / 60 % 60, left % 60);
     else
