@@ -1,6 +1,6 @@
 # The referential game at the paper's settings: REINFORCE for the Speaker, cross-entropy for the Listener.
 # The agents first learn the four relations and nothing else (12.5% in training), and leave that plateau
-# after some 15,000 steps.
+# after some 20,000 steps.
 include: [../parts/referential.yaml]
 
 stages:
