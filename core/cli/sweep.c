@@ -42,7 +42,7 @@ static sb_status carry_out(sb_queue *queue, bool on_slurm) {
 // over.
 static int threads_of_a_job(const arguments *args, const sb_sweep *sweep) {
     const int at_once = SB_MIN(args->jobs ?: sweep->job_count, sweep->job_count);
-    const int share = args->slurm ? 1 : CLAMP((int)g_get_num_processors() / at_once, 1, sb_usual_threads());
+    const int share = args->slurm ? 1 : CLAMP(sb_cores() / at_once, 1, sb_usual_threads());
     return args->threads ?: sweep->threads ?: share;
 }
 

@@ -203,7 +203,7 @@ static sb_outcome carry_on(run *r, bool from_the_start) {
 }
 
 int sb_usual_threads(void) {
-    return SB_MIN((int)g_get_num_processors(), MOST_DEFAULT_THREADS);
+    return SB_MIN(sb_cores(), MOST_DEFAULT_THREADS);
 }
 
 static run new_run(sb_experiment *experiment, sb_run_folder folder, int threads) {

@@ -175,7 +175,7 @@ static int by_seed(const void *left, const void *right) {
 
 void sb_run_queue(sb_queue *queue, sb_job_body *body) {
     scheduler s = {queue, body, sb_arena_alloc(queue->arena, queue->job_count, sizeof(sb_queued_job *)),
-                   .most_running = queue->at_once ?: SB_MAX(1, (int)g_get_num_processors() / queue->threads)};
+                   .most_running = queue->at_once ?: SB_MAX(1, sb_cores() / queue->threads)};
     for (int i = 0; i < queue->job_count; i++)
         if (queue->jobs[i].state == SB_JOB_WAITING)
             s.order[s.count++] = &queue->jobs[i];

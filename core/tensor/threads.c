@@ -136,6 +136,13 @@ int sb_threads(void) {
     return thread_count;
 }
 
+int sb_cores(void) {
+    cpu_set_t allowed[8]; // room for 8,192, which is the most that Linux takes
+    const int error = sched_getaffinity(0, sizeof allowed, allowed);
+    SB_REQUIRE(!error, "cannot count the cores");
+    return CPU_COUNT_S(sizeof allowed, allowed);
+}
+
 int sb_parts(int count, size_t cost) {
     if (count < 2)
         return 1;

@@ -129,6 +129,17 @@ static void a_forked_child_finishes_its_jobs(void **state) {
     assert_int_equal(status, 0);
 }
 
+static void the_cores_are_those_that_the_process_may_use(void **state) {
+    (void)state;
+    cpu_set_t all, one;
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    assert_int_equal(sb_cores(), 1);
+    assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_item_is_done_once),
@@ -137,6 +148,7 @@ int main(void) {
         cmocka_unit_test(two_threads_may_start_jobs),
         cmocka_unit_test(sleeping_threads_wake_and_flush_denormals),
         cmocka_unit_test(a_forked_child_finishes_its_jobs),
+        cmocka_unit_test(the_cores_are_those_that_the_process_may_use),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

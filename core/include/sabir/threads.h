@@ -9,6 +9,9 @@
 SB_API void sb_set_threads(int count);
 SB_API int sb_threads(void);
 
+// How many cores this process may use: fewer than the machine has under taskset, Slurm or a cpuset.
+SB_API int sb_cores(void);
+
 // Does items [begin, end). `part` is below sb_threads() and no two calls of one job share it, so it can
 // index scratch memory. A task may not make tensors or use the tape.
 typedef void sb_task(void *context, int begin, int end, int part);
