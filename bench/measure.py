@@ -1,5 +1,6 @@
-"""What the benchmarks share: timing Sabir through its command line, and a peer in the same run."""
+"""What the rows share: timing Sabir through its command line, and a peer as a process of its own."""
 import csv
+import functools
 import itertools
 import json
 import os
@@ -7,65 +8,93 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SABIR = Path(os.environ.get("BUILD_DIR", ROOT / "build")) / "sabir"
+BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
+SABIR = BUILD / "sabir"
 
 
 @dataclass
 class Timing:
     milliseconds: float
     megabytes: float  # the process's peak
+    gigaflop: float | None = None  # of the work's dense products and convolutions, where a peer counted them
 
 
-def run(command: list[str | Path]) -> tuple[str, float]:
-    """A command's output, and its peak memory in MB."""
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-    return output, usage.ru_maxrss * 1024 / 1e6
+Measure = Callable[[], Timing]
 
 
-def time_steps(recipe: str, *settings: str, steps: int, window: int, threads: int) -> Timing:
-    """A training step of `sabir run`: the median over windows of steps, the first left out, as the peers leave out theirs."""
-    with tempfile.TemporaryDirectory() as folder:
-        _, megabytes = run([
-            SABIR, "run", ROOT / "recipes" / recipe, *settings, "stages.train.evaluate=null",
-            f"stages.train.log_every={window}", f"--steps={steps}", f"--threads={threads}", f"--out={folder}",
-        ])
-        with open(Path(folder) / "metrics.csv") as file:
-            clock = sorted({int(row["step"]): float(row["seconds"]) for row in csv.DictReader(file)}.items())
-    each = [(later - earlier) / (end - start) for (start, earlier), (end, later) in itertools.pairwise(clock)]
-    return Timing(1e3 * statistics.median(each), megabytes)
+@dataclass
+class Row:
+    """One piece of work. While it is timed, both sides are held to `threads` cores, and to AVX2 if it says so."""
+
+    name: str  # the recipe or command, then what differs from it
+    ours: Measure
+    peers: Mapping[str, Measure] = field(default_factory=dict)
+    threads: int = 2
+    avx2: bool = False
+    bf16: bool = False  # Sabir multiplies in bfloat16, so that is the peak to compare with
+    tenth: str | None = None  # the name of an earlier row with a tenth of this one's work
 
 
-def run_peer(script: str, *arguments: str) -> tuple[dict[str, Any], float]:
-    """The JSON object on a peer's last line, and its peak memory in MB."""
-    output, megabytes = run([sys.executable, ROOT / "bench/peers" / script, *arguments])
-    return json.loads(output.splitlines()[-1]), megabytes
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
 
 
-def time_peer(script: str, *arguments: str) -> Timing:
-    result, megabytes = run_peer(script, *arguments)
-    return Timing(result["step_ms"], megabytes)
+def scratch() -> Path:
+    """A folder for generated inputs. It lasts for one table, or for good if BENCH_INPUTS names it."""
+    return Path(os.environ.get("BENCH_INPUTS") or _scratch().name)
 
 
-def compare(title: str, ours: Callable[[], Timing], peers: Mapping[str, Callable[[], Timing]], rounds: int) -> None:
-    """Takes turns, so that a busy spell hits everyone, and prints each one's median round."""
-    everyone = {"Sabir": ours, **peers}
-    results = [{name: measure() for name, measure in everyone.items()} for _ in range(rounds)]
-    times = {name: statistics.median(result[name].milliseconds for result in results) for name in everyone}
-    print(title)
-    for name, milliseconds in times.items():
-        print(f"  {name:<24}{milliseconds:10.4g} ms{max(result[name].megabytes for result in results):8.0f} MB")
-    best = min(peers, key=lambda name: times[name])
-    print(f"  Sabir is {times[best] / times['Sabir']:.2f}x as fast as the best peer, {best}")
+def run(*command: str | Path) -> tuple[str, Timing]:
+    """A command's output, and what the whole process took."""
+    start = time.perf_counter()
+    # A child of this process would inherit its peak memory; a child of time(1) does not.
+    done = subprocess.run(["time", "--format=\n%M", *command], capture_output=True, text=True)
+    milliseconds = 1e3 * (time.perf_counter() - start)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return done.stdout, Timing(milliseconds, int(done.stderr.splitlines()[-1]) * 1024 / 1e6)
+
+
+def command(*arguments: str | Path) -> Measure:
+    """The whole of one `sabir` process."""
+    return lambda: run(SABIR, *arguments)[1]
+
+
+def training(recipe: str, *settings: str, steps: int, window: int, stage: str = "train") -> Measure:
+    """A step of `sabir run`: the median over windows of steps, the first left out, as the peers leave out theirs."""
+
+    def measure() -> Timing:
+        with tempfile.TemporaryDirectory() as folder:
+            _, whole = run(
+                SABIR, "run", recipe, f"stages.{stage}.evaluate=null", f"stages.{stage}.log_every={window}",
+                f"stages.{stage}.steps={steps}", *settings, f"--out={folder}",
+            )
+            with open(Path(folder) / "metrics.csv") as file:
+                rows = [row for row in csv.DictReader(file) if row["stage"] == stage]
+        clock = sorted({int(row["step"]): float(row["seconds"]) for row in rows}.items())
+        each = [(later - earlier) / (end - start) for (start, earlier), (end, later) in itertools.pairwise(clock)]
+        return Timing(1e3 * statistics.median(each), whole.megabytes)
+
+    return measure
+
+
+def peer(script: str, *arguments: str | Path) -> Measure:
+    """A script in bench/peers that times itself, without its imports, and ends with `timing.report`."""
+
+    def measure() -> Timing:
+        output, whole = run(sys.executable, ROOT / "bench/peers" / script, *arguments)
+        result = json.loads(output.splitlines()[-1])
+        return Timing(result["milliseconds"], whole.megabytes, result.get("gigaflop"))
+
+    return measure
+
+
+def torch_peers(script: str, *arguments: str | Path) -> dict[str, Measure]:
+    return {"PyTorch fp32": peer(script, *arguments), "PyTorch bf16": peer(script, *arguments, "--bf16")}
