@@ -23,8 +23,9 @@ static episode *episode_of(const sb_node *environment, int row) {
     return episode_in(environment, playing ? playing[row] : row);
 }
 
-bool sb_is_under_way(const sb_node *environment, int slot) {
-    return episode_in(environment, slot)->is_under_way;
+int sb_most_ticks_left(const sb_node *environment, int slot) {
+    const episode *e = episode_in(environment, slot);
+    return e->is_under_way ? environment->graph->ticks - e->ticks : 0;
 }
 
 void sb_type_reward(sb_node *environment) {

@@ -10,7 +10,8 @@ size_t sb_slot_size(const sb_node *environment);
 // Before the plugin's setup.
 void sb_type_reward(sb_node *environment);
 
-bool sb_is_under_way(const sb_node *environment, int slot);
+// Until the time limit; 0 if no episode is under way in the slot.
+SB_API int sb_most_ticks_left(const sb_node *environment, int slot);
 
 // These work on the graph's `instances`.
 void sb_start_episodes(sb_node *environment); // and sends the per-episode observations

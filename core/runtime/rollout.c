@@ -1,7 +1,9 @@
 // A rollout's graph has a trace of one tick, which each pass fills anew. Between passes, per-episode messages
-// are held in the store, so a checkpoint has all that the episodes under way need.
+// are held for each lane. Between rollouts the environments' own lanes are in the store, so a checkpoint has
+// all that the episodes under way need.
 #include "runtime/rollout.h"
 #include "runtime/instances.h"
+#include "runtime/lanes.h"
 #include "runtime/learn.h"
 #include "runtime/play.h"
 
@@ -20,10 +22,19 @@ typedef struct {
     int count;
 } columns;
 
+// A row for each lane, and the first of them as the store has them.
+typedef struct {
+    sb_tensor *working, *saved;
+} lane_rows;
+
 struct sb_rollout {
     sb_node *learner;
     int environments, ticks;
+    sb_lanes lanes;
     sb_tensor *slots;
+    int *latest_rows; // for each lane, the stored row of its episode's last step in this rollout, or -1
+    lane_rows *lasting;
+    int lasting_count;
     columns held, stored;
     sb_tensor **choices; // for each draw of a tick
     int choice_count, rows_stored;
@@ -57,8 +68,10 @@ static sb_tensor *saved_rows(sb_rollout *self, const char *name, sb_dtype dtype,
     const char *owner =
         sb_arena_printf(graph->arena, "episodes/%s/%s", graph->plan->owner->key, self->learner->name);
     const sb_entry wanted = {.name = sb_arena_printf(graph->arena, "%s/%s", owner, name), .owner = owner};
-    return sb_store_entry(&self->learner->scope, wanted, dtype, sb_with_rows(self->environments, row))
-        ->tensor;
+    lane_rows *added = &self->lasting[self->lasting_count++];
+    added->saved =
+        sb_store_entry(&self->learner->scope, wanted, dtype, sb_with_rows(self->environments, row))->tensor;
+    return added->working = sb_lasting(graph->arena, dtype, sb_with_rows(self->lanes.count, row));
 }
 
 // Not cleared, so that memory is taken only as it is filled.
@@ -135,6 +148,9 @@ static void classify(sb_node *node) {
 
 void sb_plan_rollout(sb_graph *graph) {
     sb_rollout *self = graph->rollout;
+    self->lanes = sb_make_lanes(graph, self->environments, self->ticks);
+    self->latest_rows = sb_arena_alloc(graph->arena, self->lanes.count, sizeof(int));
+    self->lasting = sb_arena_alloc(graph->arena, 1 + 2 * (size_t)graph->slots, sizeof(lane_rows));
     self->slots = saved_rows(self, "instances", SB_U8, SB_SHAPE((int)sb_slot_size(graph->environment)));
     self->held.items = sb_arena_alloc(graph->arena, graph->slots, sizeof(column));
     self->stored.items = sb_arena_alloc(graph->arena, graph->slots, sizeof(column));
@@ -164,20 +180,17 @@ static void keep_sent(const columns *list, int first, const int *places) {
     for (const column *c = list->items; c < list->items + list->count; c++) {
         const sb_message *message = sb_traced(c->output, 0);
         SB_REQUIRE(message, "%s was not sent, and the learner must keep it", sb_output_name(c->output));
-        if (message->value->data == c->value->data)
-            continue;
         copy_rows(c->value, message->value, first, places);
         if (c->lengths)
             copy_rows(c->lengths, message->lengths, first, places);
     }
 }
 
-// `rows` is NULL for all.
 static void show(sb_graph *graph, const columns *list, sb_tensor *rows) {
     for (const column *c = list->items; c < list->items + list->count; c++)
         graph->trace[c->output->slot] = (sb_message){
-            .value = rows ? sb_gather(c->value, rows) : c->value,
-            .lengths = rows && c->lengths ? sb_gather(c->lengths, rows) : c->lengths,
+            .value = sb_gather(c->value, rows),
+            .lengths = c->lengths ? sb_gather(c->lengths, rows) : NULL,
             .group = 1,
         };
 }
@@ -208,25 +221,32 @@ static void run_per_episode_nodes(sb_graph *graph, bool only_rerun) {
     }
 }
 
-static void restart_ended(sb_graph *graph) {
+static void turn_to(sb_graph *graph, sb_lane_list list) {
+    graph->wanted_rows = list.count;
+    graph->instances.playing = list.lanes;
+}
+
+static void start_episodes(sb_graph *graph) {
     sb_rollout *self = graph->rollout;
-    int *ended = sb_scratch(self->environments, sizeof *ended), count = 0;
-    for (int slot = 0; slot < self->environments; slot++)
-        if (!sb_is_under_way(graph->environment, slot))
-            ended[count++] = slot;
-    if (!count)
+    const sb_lane_list starting = self->lanes.starting;
+    if (!starting.count)
         return;
-    graph->wanted_rows = count;
-    graph->instances.playing = ended;
+    turn_to(graph, starting);
     sb_start_episodes(graph->environment);
     run_per_episode_nodes(graph, false);
-    keep_sent(&self->held, 0, ended);
-    graph->wanted_rows = self->environments;
-    graph->instances.playing = NULL;
+    keep_sent(&self->held, 0, starting.lanes);
+    for (int i = 0; i < starting.count; i++)
+        self->latest_rows[starting.lanes[i]] = -1;
+}
+
+static void show_held(sb_graph *graph) {
+    const sb_lane_list playing = graph->rollout->lanes.playing;
+    turn_to(graph, playing);
+    show(graph, &graph->rollout->held, sb_wrap(SB_I32, SB_SHAPE(playing.count), playing.lanes));
 }
 
 static void run_tick(sb_graph *graph, bool with_step) {
-    show(graph, &graph->rollout->held, NULL);
+    show_held(graph);
     sb_observe_instances(graph->environment);
     for (int i = 0; i < graph->order_count; i++)
         if (!graph->order[i]->is_per_episode && (with_step || !graph->order[i]->needs_step))
@@ -244,9 +264,11 @@ static void keep_choices(sb_rollout *self) {
         }
     }
     bool is_alike = trainer->draw_count == self->choice_count;
-    for (int i = 0; is_alike && i < self->choice_count; i++)
-        is_alike = trainer->draws[i].value->size * self->ticks == self->choices[i]->size &&
-                   trainer->draws[i].value->dtype == self->choices[i]->dtype;
+    for (int i = 0; is_alike && i < self->choice_count; i++) {
+        const sb_tensor *value = trainer->draws[i].value, *stored = self->choices[i];
+        is_alike = value->size == stored->size / sb_rows(stored) * self->lanes.playing.count &&
+                   value->dtype == stored->dtype;
+    }
     if (!is_alike)
         sb_reject(self->learner, "trains",
                   "its nodes must make the same draws on every tick, with a row for each episode");
@@ -259,23 +281,50 @@ static sb_rollout *rollout_of(const sb_node *learner) {
     return learner->graph->rollout;
 }
 
-const sb_ending *sb_collect(sb_node *learner) {
-    sb_graph *graph = learner->graph;
-    sb_rollout *self = rollout_of(learner);
-    SB_REQUIRE(self->rows_stored < self->environments * self->ticks,
-               "%s collects more ticks than it gave sb_set_rollout", learner->loaded.name);
-    begin_pass(graph, self->environments, false);
-    restart_ended(graph);
+static void collect_planned(sb_graph *graph) {
+    sb_rollout *self = graph->rollout;
+    const int rows = self->lanes.playing.count;
+    SB_REQUIRE(self->rows_stored + rows <= self->environments * self->ticks,
+               "%s collects more ticks than it gave sb_set_rollout", self->learner->loaded.name);
+    begin_pass(graph, rows, false);
+    start_episodes(graph);
     run_tick(graph, true);
     keep_sent(&self->stored, self->rows_stored, NULL);
     keep_choices(self);
-    self->rows_stored += self->environments;
+    self->rows_stored += rows;
     sb_log_wires(graph);
-    return graph->instances.endings;
+}
+
+const sb_ending *sb_collect(sb_node *learner) {
+    sb_plan_in_step(&rollout_of(learner)->lanes, learner->graph->environment);
+    collect_planned(learner->graph);
+    return learner->graph->instances.endings;
+}
+
+sb_steps sb_collect_ahead(sb_node *learner) {
+    sb_rollout *self = rollout_of(learner);
+    sb_plan_ahead(&self->lanes, learner->graph->environment);
+    const sb_lane_list playing = self->lanes.playing;
+    const int first = self->rows_stored;
+    if (!playing.count)
+        return (sb_steps){.first = first};
+    collect_planned(learner->graph);
+    sb_ending *endings = learner->graph->instances.endings;
+    int *previous = sb_scratch(playing.count, sizeof *previous);
+    for (int i = 0; i < playing.count; i++) {
+        const int lane = playing.lanes[i];
+        previous[i] = self->latest_rows[lane];
+        self->latest_rows[lane] = first + i;
+        if (endings[i] == SB_GOES_ON && !self->lanes.owed[lane % self->environments])
+            endings[i] = SB_TRUNCATED;
+    }
+    return (sb_steps){first, playing.count, endings, previous};
 }
 
 void sb_look_ahead(sb_node *learner) {
-    begin_pass(learner->graph, rollout_of(learner)->environments, false);
+    const int rows = rollout_of(learner)->lanes.playing.count;
+    SB_REQUIRE(rows, "%s looks ahead from a pass that had no rows", learner->loaded.name);
+    begin_pass(learner->graph, rows, false);
     run_tick(learner->graph, false);
 }
 
@@ -306,21 +355,39 @@ sb_tensor *sb_stored_choice(const sb_node *node) {
 // What trained nodes made of the episodes under way is as old as their weights were.
 static void refresh_held(sb_graph *graph) {
     sb_rollout *self = graph->rollout;
-    begin_pass(graph, self->environments, false);
-    show(graph, &self->held, NULL);
+    sb_lane_list *own = &self->lanes.playing;
+    for (own->count = 0; own->count < self->environments; own->count++)
+        own->lanes[own->count] = own->count;
+    begin_pass(graph, own->count, false);
+    show_held(graph);
     run_per_episode_nodes(graph, true);
     keep_sent(&self->held, 0, NULL);
+}
+
+static void copy_own_lanes(const sb_rollout *self, bool to_store) {
+    for (const lane_rows *x = self->lasting; x < self->lasting + self->lasting_count; x++)
+        memcpy((to_store ? x->saved : x->working)->data, (to_store ? x->working : x->saved)->data,
+               x->saved->size * sb_dtype_size(x->saved->dtype));
 }
 
 int sb_drive(sb_graph *graph, int step, int steps_left) {
     sb_node *learner = graph->learners[0];
     sb_rollout *self = rollout_of(learner);
+    const int ticks = SB_MIN(self->ticks, (steps_left - 1) / self->environments + 1);
     graph->batch = step;
     graph->pass = 0;
     self->rows_stored = 0;
+    for (int i = 0; i < self->environments; i++) {
+        self->lanes.owed[i] = ticks;
+        self->latest_rows[i] = -1;
+    }
+    copy_own_lanes(self, false);
     refresh_held(graph);
-    learner->plugin->learner->iterate(learner, learner->state,
-                                      SB_MIN(self->ticks, (steps_left - 1) / self->environments + 1));
+    learner->plugin->learner->iterate(learner, learner->state, ticks);
+    for (int lane = self->environments; lane < self->lanes.count; lane++)
+        SB_REQUIRE(!sb_most_ticks_left(graph->environment, lane),
+                   "%s must call sb_collect_ahead until it gives no rows", learner->loaded.name);
+    copy_own_lanes(self, true);
     sb_tape_recording(true);
     SB_REQUIRE(self->rows_stored, "%s collected nothing in an iteration", learner->loaded.name);
     return self->rows_stored;

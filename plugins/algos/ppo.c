@@ -9,7 +9,7 @@ enum { REWARD, VALUE };
 // What the rollout says about one step of one environment.
 typedef struct {
     float log_prob, value, reward, advantage;
-    bool is_last; // of its episode
+    int next; // the row of its episode's next step, or -1
 } sample;
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     float discount, lambda, clip, value_weight, entropy, target_kl;
     bool normalise_advantages;
 
-    sample *samples; // [ticks, environments]
+    sample *samples;
     int *order;
 } state;
 
@@ -48,38 +48,35 @@ static sb_tensor *over_draws(sb_node *learner, sb_tensor *(*measure)(const sb_dr
 
 // ---- Collecting
 
-static const float *values_ahead(sb_node *learner) {
-    sb_look_ahead(learner);
-    return sb_input(learner, VALUE)->value->f32;
-}
-
-static void collect_tick(sb_node *learner, const state *s, sample *row) {
-    const sb_ending *endings = sb_collect(learner);
+static void note_steps(sb_node *learner, const state *s, sb_steps steps) {
     const float *log_probs = over_draws(learner, sb_draw_log_prob)->f32;
     const float *values = sb_input(learner, VALUE)->value->f32;
     const float *rewards = sb_input(learner, REWARD)->value->f32;
-    int truncated[s->environments], count = 0;
-    for (int i = 0; i < s->environments; i++) {
-        row[i] = (sample){log_probs[i], values[i], rewards[i], .is_last = endings[i] != SB_GOES_ON};
-        if (endings[i] == SB_TRUNCATED)
+    sample *rows = s->samples + steps.first;
+    int truncated[steps.count], count = 0;
+    for (int i = 0; i < steps.count; i++) {
+        rows[i] = (sample){log_probs[i], values[i], rewards[i], .next = -1};
+        if (steps.previous[i] >= 0)
+            s->samples[steps.previous[i]].next = steps.first + i;
+        if (steps.endings[i] == SB_TRUNCATED)
             truncated[count++] = i;
     }
-    // The time limit is no part of the task, so an episode that it cut is owed the value of what was left.
-    const float *left = count ? values_ahead(learner) : NULL;
+    if (!count)
+        return;
+    // Neither the time limit nor the rollout's end is part of the task, so an episode that one of them cut is
+    // owed the value of what was left.
+    sb_look_ahead(learner);
+    const float *left = sb_input(learner, VALUE)->value->f32;
     for (int i = 0; i < count; i++)
-        row[truncated[i]].reward += s->discount * left[truncated[i]];
+        rows[truncated[i]].reward += s->discount * left[truncated[i]];
 }
 
-static void estimate_advantages(const state *s, int ticks, const float *last_values) {
-    for (int i = 0; i < s->environments; i++) {
-        float next_value = last_values[i], advantage = 0;
-        for (int tick = ticks - 1; tick >= 0; tick--) {
-            sample *x = &s->samples[tick * s->environments + i];
-            const float discount = x->is_last ? 0 : s->discount;
-            const float surprise = x->reward + discount * next_value - x->value;
-            x->advantage = advantage = surprise + discount * s->lambda * advantage;
-            next_value = x->value;
-        }
+static void estimate_advantages(const state *s, int count) {
+    for (int row = count - 1; row >= 0; row--) {
+        sample *x = &s->samples[row];
+        const sample next = x->next < 0 ? (sample){0} : s->samples[x->next];
+        const float surprise = x->reward + s->discount * next.value - x->value;
+        x->advantage = surprise + s->discount * s->lambda * next.advantage;
     }
 }
 
@@ -165,11 +162,11 @@ static bool learn_minibatch(sb_node *learner, const state *s, const int *rows, i
 
 static void iterate(sb_node *learner, void *self, int ticks) {
     const state *s = self;
-    for (int tick = 0; tick < ticks; tick++)
-        collect_tick(learner, s, s->samples + (size_t)tick * s->environments);
-    estimate_advantages(s, ticks, values_ahead(learner));
-
     const int count = ticks * s->environments;
+    for (sb_steps steps; (steps = sb_collect_ahead(learner)).count;)
+        note_steps(learner, s, steps);
+    estimate_advantages(s, count);
+
     sb_random random = sb_node_random(learner);
     for (int i = 0; i < count; i++)
         s->order[i] = i;
@@ -182,7 +179,7 @@ static void iterate(sb_node *learner, void *self, int ticks) {
 }
 
 static const sb_option options[] = {
-    SB_INT(state, environments, 1, 1, 1 << 14, "how many run at once"),
+    SB_INT(state, environments, 1, 1, 1 << 14, "how many make up a rollout"),
     SB_INT(state, rollout, 2048, 1, 1 << 24, "steps of each environment between updates"),
     SB_INT(state, minibatch, 64, 1, 1 << 24,
            "steps in one gradient step; the last of an epoch may have fewer"),

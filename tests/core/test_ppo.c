@@ -1,6 +1,7 @@
 // PPO against Stable-Baselines3, and the rollouts that it is built on.
 #include "support.h"
 
+#include "runtime/instances.h"
 #include "runtime/play.h"
 #include "runtime/safetensors.h"
 #include "runtime/turns.h"
@@ -45,11 +46,12 @@ static sb_tensor *weights_of(const sb_stage *stage) {
 
 // Two iterations, whose rollouts have terminated, truncated and unfinished episodes, and whose epochs end on
 // a minibatch of one sample.
-static void match_stable_baselines(const char *actions, const char *rate, const char *entropy) {
-    const char *kind = sb_arena_printf(arena, "actions=%s", actions);
+static void match_stable_baselines(const char *name_of_case, const char *actions, const char *learner) {
+    const char *kind = sb_arena_printf(arena, "actions=%s", actions),
+               *which = sb_arena_printf(arena, "case=%s", name_of_case);
     const sb_tensor *expected =
-        weights_of(begun(FIXTURES "ppo.yaml", SETTINGS(TEST_PLUGINS, kind, "when=after")));
-    sb_stage *stage = begun(FIXTURES "ppo.yaml", SETTINGS(TEST_PLUGINS, kind, rate, entropy));
+        weights_of(begun(FIXTURES "ppo.yaml", SETTINGS(TEST_PLUGINS, kind, which, "when=after")));
+    sb_stage *stage = begun(FIXTURES "ppo.yaml", SETTINGS(TEST_PLUGINS, kind, which, learner));
     const sb_tensor *start = weights_of(stage);
     sb_means first = {.arena = arena}, second = first;
     assert_int_equal(sb_take_turn(stage, sb_take_turn(stage, 0, &first), &second), 70);
@@ -63,7 +65,7 @@ static void match_stable_baselines(const char *actions, const char *rate, const 
     assert_true(moved > 5e-3);
 
     sb_safetensors *file = sb_open_safetensors(SOURCE_DIR "/" FIXTURES "ppo.safetensors");
-    json_auto_t *losses = json_loads(sb_safetensors_metadata(file, actions), 0, NULL);
+    json_auto_t *losses = json_loads(sb_safetensors_metadata(file, name_of_case), 0, NULL);
     sb_close_safetensors(file);
     assert_true(json_object_size(losses) >= 3);
     const char *name;
@@ -74,9 +76,40 @@ static void match_stable_baselines(const char *actions, const char *rate, const 
 
 static void ppo_matches_stable_baselines(void **state) {
     (void)state;
-    match_stable_baselines("categorical", NULL, NULL);
-    match_stable_baselines("multi_categorical", LEARNER "rate=5e-3", LEARNER "entropy=0.05");
-    match_stable_baselines("gaussian", LEARNER "rate=5e-3", LEARNER "entropy=0.05");
+    const char *bold = "stages.train.learners.learning={rate: 5e-3, entropy: 0.05}";
+    match_stable_baselines("categorical", "categorical", NULL);
+    match_stable_baselines("multi_categorical", "multi_categorical", bold);
+    match_stable_baselines("gaussian", "gaussian", bold);
+}
+
+// The library plays them in turn.
+static void episodes_side_by_side_teach_what_one_environment_would(void **state) {
+    (void)state;
+    match_stable_baselines("lanes", "gaussian",
+                           "stages.train.learners.learning={rate: 5e-3, entropy: 0.05, environments: 1, "
+                           "rollout: 35, minibatch: 35}");
+}
+
+static void every_step_belongs_to_an_episode_that_ends_or_is_carried_on(void **state) {
+    (void)state;
+    for (int environments = 1; environments <= 3; environments++) {
+        sb_stage *stage = begun(FIXTURES "walk.yaml",
+                                SETTINGS(TEST_PLUGINS, "nodes.walk.spread=1.3", "stages.train.steps=99999",
+                                         LEARNER "rollout=101", LEARNER "epochs=1",
+                                         sb_arena_printf(arena, LEARNER "environments=%d", environments)));
+        const sb_node *walk = stage->training->environment;
+        sb_means means = {.arena = arena};
+        for (int turn = 1, step = 0; turn <= 20; turn++) {
+            step = sb_take_turn(stage, step, &means);
+            assert_int_equal(step, turn * environments * 101);
+            int counted = 0;
+            for (const sb_running_mean *mean = means.first; mean; mean = mean->next)
+                counted += strcmp(mean->name, "episode_length") ? 0 : (int)mean->sum;
+            for (int own = 0; own < environments; own++)
+                counted += (4 - sb_most_ticks_left(walk, own)) % 4;
+            assert_int_equal(counted, step);
+        }
+    }
 }
 
 static void the_last_rollout_is_shorter(void **state) {
@@ -230,6 +263,8 @@ static void modules_saved_by_pytorch_do_the_same_here(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CORE_TEST(ppo_matches_stable_baselines),
+        CORE_TEST(episodes_side_by_side_teach_what_one_environment_would),
+        CORE_TEST(every_step_belongs_to_an_episode_that_ends_or_is_carried_on),
         CORE_TEST(the_last_rollout_is_shorter),
         CORE_TEST(a_replay_sees_what_the_policy_saw),
         CORE_TEST(a_target_divergence_ends_the_epochs),

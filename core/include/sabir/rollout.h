@@ -1,7 +1,7 @@
 // Learners that drive: they collect ticks from a plain environment, whose episodes restart as they end, and
 // then learn from the stored rows. Call these from the learner's `iterate` (learner.h).
 //
-// Each of sb_collect, sb_look_ahead and sb_replay resets the tape. After it, sb_input and sb_draws show what
+// Each call that collects, looks ahead or replays resets the tape. After it, sb_input and sb_draws show what
 // it ran.
 #pragma once
 
@@ -16,6 +16,17 @@ SB_API void sb_set_rollout(sb_node *learner, int environments, int ticks);
 // nodes read and chose. Row r of the iteration's tick t is stored as row t x environments + r. Returns how
 // each row ended.
 SB_API const sb_ending *sb_collect(sb_node *learner);
+
+typedef struct {
+    int first, count;         // of the stored rows
+    const sb_ending *endings; // the rollout's end truncates too, though that episode goes on in the next
+    const int *previous;      // the stored row of the same episode's step before, or -1
+} sb_steps;
+
+// In place of sb_collect, and much faster with few environments: their coming episodes play side by side, and
+// give the steps that they would give in turn. Call it until it gives no rows; every environment has then
+// made the iteration's ticks.
+SB_API sb_steps sb_collect_ahead(sb_node *learner);
 
 // Runs the agents on what the last tick led to, and stores and steps nothing. A row that has just ended shows
 // its last observation.
