@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(SABIR_WERROR "Treat warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests, if cmocka is installed" ON)
+option(SABIR_FUZZ "Build the fuzzers, with clang; see scripts/fuzz" OFF)
 set(SABIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_C_STANDARD 11)
@@ -18,6 +19,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(SABIR_SANITIZE)
   add_compile_options(-fsanitize=${SABIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SABIR_SANITIZE})
+  link_libraries($<BUILD_INTERFACE:$<$<C_COMPILER_ID:Clang>:-Wl,-z,undefs>>) # its runtime is in the program alone
+endif()
+if(SABIR_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -31,6 +31,7 @@ endfunction()
 add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_tests(tensor sabir_nn)
 add_tests(report sabir_report)
+add_subdirectory(fuzz)
 
 # These programs stand in for the runtime, so the plugins that they load must find their symbols.
 add_tests(plugins sabir_nn PkgConfig::PNG ${CMAKE_DL_LIBS})

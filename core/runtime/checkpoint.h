@@ -21,7 +21,7 @@ SB_API void sb_save_checkpoint(const char *path, const sb_experiment *experiment
                                const sb_position *position);
 
 // `position` must be as at the start of a run.
-void sb_restore_checkpoint(const char *path, sb_experiment *experiment, sb_position *position);
+SB_API void sb_restore_checkpoint(const char *path, sb_experiment *experiment, sb_position *position);
 
 // The index of the stage that a checkpoint is in.
 SB_API int sb_checkpoint_stage(const char *path);

@@ -20,4 +20,4 @@ SB_API const char *sb_safetensors_metadata(const sb_safetensors *file, const cha
 SB_API bool sb_find_tensor(const sb_safetensors *file, const char *name, sb_tensor *view);
 
 // The name that follows `after`, or with NULL the first; NULL at the end.
-const char *sb_next_tensor_name(const sb_safetensors *file, const char *after);
+SB_API const char *sb_next_tensor_name(const sb_safetensors *file, const char *after);

@@ -1,0 +1,1 @@
+../../../../recipes/dialogue/ask.yaml

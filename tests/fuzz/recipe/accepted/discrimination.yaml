@@ -1,0 +1,1 @@
+../../../../recipes/symbolic/discrimination.yaml

@@ -1,0 +1,1 @@
+../../../../recipes/placement/rl-scratch.yaml

@@ -1,0 +1,1 @@
+../../../../recipes/referential/simclr.yaml
