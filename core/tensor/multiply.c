@@ -51,7 +51,7 @@ typedef struct {
 } transpose;
 
 static size_t packed_size(const transpose *t) {
-    return (size_t)sb_panels(t->inputs) * SB_PANEL * t->outputs;
+    return sb_packed_size(t->outputs, t->inputs);
 }
 
 static void pack_panels(void *context, int begin, int end, int part) {

@@ -59,6 +59,13 @@ static sb_tensor *apply(sb_node *node, const sb_mlp *mlp, sb_tensor *x) {
     return sb_dense_stack(x, mlp->layers, mlp->count, sb_is_training(node) ? &random : NULL);
 }
 
+// Pools the first `hidden` outputs.
+static sb_tensor *pool(sb_node *node, const state *s, const sb_mlp *mlp, sb_tensor *items, sb_tensor **rest) {
+    sb_random random = sb_node_random(node);
+    return sb_pooled_stack(items, mlp->layers, mlp->count, sb_is_training(node) ? &random : NULL, s->hidden,
+                           rest);
+}
+
 static sb_tensor *recall(sb_node *node, int output, sb_shape shape) {
     const sb_message *earlier = sb_previous_output(node, output);
     return earlier ? earlier->value : sb_zeros(SB_F32, shape);
@@ -97,11 +104,11 @@ static sb_tensor *listen(sb_node *node, const state *s, sb_tensor *entities) {
     sb_tensor *memory = recall(node, STREAM_MEMORY, SB_SHAPE(worlds, agents, streams, s->memory));
     sb_tensor *parts[] = {heard_words(node, s, worlds, agents, streams), memory,
                           s->hears_as_itself ? sb_repeat(sb_slice(entities, 2, 0, 1), 2, streams) : NULL};
-    sb_tensor *out = apply(node, &s->hear, sb_concat((sb_tensors){parts, 2 + s->hears_as_itself}, -1));
-    remember(node, s, STREAM_MEMORY, memory, sb_slice(out, -1, s->hidden, s->memory));
-    sb_send(node, GUESS,
-            sb_slice(sb_slice(out, -1, s->hidden + s->memory, s->guess_width), 2, 0, agents - 1));
-    return sb_softmax_pool(sb_slice(out, -1, 0, s->hidden));
+    sb_tensor *rest, *streams_in = sb_concat((sb_tensors){parts, 2 + s->hears_as_itself}, -1);
+    sb_tensor *pooled = pool(node, s, &s->hear, streams_in, &rest);
+    remember(node, s, STREAM_MEMORY, memory, sb_slice(rest, -1, 0, s->memory));
+    sb_send(node, GUESS, sb_slice(sb_slice(rest, -1, s->memory, s->guess_width), 2, 0, agents - 1));
+    return pooled;
 }
 
 static void speak(sb_node *node, const state *s, sb_tensor *logits) {
@@ -131,7 +138,7 @@ static void forward(sb_node *node, void *self) {
     sb_tensor *entities = sb_input(node, ENTITIES)->value, *goal = sb_input(node, GOAL)->value;
     sb_tensor *memory = recall(node, MEMORY, SB_SHAPE(sb_rows(goal), goal->shape.dim[1], s->memory));
     sb_tensor *heard = listen(node, s, entities);
-    sb_tensor *seen = sb_softmax_pool(apply(node, &s->see, entities));
+    sb_tensor *seen = pool(node, s, &s->see, entities, NULL);
     sb_tensor *out = apply(node, &s->act, sb_concat(SB_TENSORS(seen, heard, goal, memory), -1));
     push(node, s, sb_slice(out, -1, 0, 2));
     sb_send(node, GAZE, sb_slice(out, -1, 2, 2));

@@ -49,8 +49,9 @@ static sb_tensor *random_matrix(sb_random *random, int rows, int columns) {
 // A product and its two gradients have all three layouts between them.
 static void products_round_their_factors_and_nothing_else(void **state) {
     (void)state;
-    static const int sizes[][3] = {{1, 17, 1},    {5, 3, 7},     {33, 31, 65},   {17, 16, 128},
-                                   {301, 49, 83}, {40, 531, 70}, {531, 300, 45}, {20, 129, 1030}};
+    static const int sizes[][3] = {{1, 17, 1},     {5, 3, 7},     {33, 31, 65},   {17, 16, 128},
+                                   {301, 49, 83},  {40, 531, 70}, {531, 300, 45}, {20, 129, 1030},
+                                   {515, 531, 70}, {515, 70, 531}};
     sb_tape *tape = sb_tape_new();
     sb_tape_use(tape);
     sb_set_threads(2);

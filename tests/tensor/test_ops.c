@@ -165,6 +165,34 @@ static void dense_twin(const trial *t, double *y) {
     }
 }
 
+// ---- Two layers, with all but the last three outputs pooled. OPTION says which results are used.
+
+enum { USES_POOLED = 1, USES_REST = 2, USES_BOTH = 3 };
+
+static sb_tensor *pooled_stack_op(const trial *t) {
+    const sb_dense layers[] = {{B, t->in[2], SB_ELU, 0}, {.weight = t->in[3]}};
+    sb_tensor *rest,
+        *y = sb_pooled_stack(A, layers, 2, NULL, sb_width(t->in[3]) - 3, OPTION & USES_REST ? &rest : NULL);
+    if (OPTION == USES_POOLED)
+        return y;
+    return sb_concat(SB_TENSORS(OPTION & USES_POOLED ? y : sb_affine(y, 0, 0), sb_sum_axis(rest, 1)), 1);
+}
+
+static void pooled_stack_twin(const trial *t, double *y) {
+    const size_t items = A->shape.dim[1], n = sb_width(t->in[3]), kept = OPTION & USES_REST ? n : n - 3;
+    double hidden[sb_width(B)], out[items * n];
+    for (size_t group = 0; group < (size_t)sb_rows(A); group++) {
+        for (size_t i = 0; i < items; i++) {
+            dense_row(t, t->x[0] + (group * items + i) * sb_width(A), 1, t->x[2], SB_ELU, hidden);
+            dense_row(t, hidden, 3, NULL, SB_IDENTITY, out + i * n);
+        }
+        for (size_t j = 0; j < kept; j++)
+            *y++ = j >= n - 3             ? SUM(items, out[k * n + j])
+                   : OPTION & USES_POOLED ? pooled(out + j, items, n)
+                                          : 0;
+    }
+}
+
 // ---- Three steps of a cell from no state. The second reads ids, and some rows sit out the first and last.
 
 static bool is_live(int step, size_t row) {
@@ -227,6 +255,7 @@ static void cell_twin(const trial *t, double *y) {
 #define CASE(op, option, id_limit, ...) \
     {#op " " #option " " #__VA_ARGS__, op##_op, op##_twin, {__VA_ARGS__}, option, id_limit}
 #define DENSE(activation, rows, a, b, c, d) CASE(dense, activation, 0, M(rows, a), M(a, b), V(b), M(b, c), M(c, d), V(d))
+#define POOLED(uses, groups, items) CASE(pooled_stack, uses, 0, {3, {groups, items, 5}}, M(5, 9), V(9), M(9, 22))
 #define CELL(kind, gates, rows, n) \
     CASE(cell, kind, 5, M(rows, 5), M(5, (gates) * (n)), M(n, (gates) * (n)), V((gates) * (n)), V((gates) * (n)))
 
@@ -253,6 +282,7 @@ static const op_case cases[] = {
     CASE(side_by_side, 0, 0, M(64, 21), M(21, 40), V(40), M(40, 5), M(21, 2), M(21, 5)),
     CASE(side_by_side, 0, 0, M(300, 21), M(21, 40), V(40), M(40, 5), M(21, 2), M(21, 5)),
     DENSE(SB_RELU, 1, 11, 37, 21, 5), DENSE(SB_SIGMOID, 13, 11, 131, 130, 3), DENSE(SB_ELU, 811, 11, 21, 19, 5),
+    POOLED(USES_BOTH, 3, 1), POOLED(USES_POOLED, 7, 2), POOLED(USES_REST, 7, 4), POOLED(USES_BOTH, 173, 5), POOLED(USES_BOTH, 4, 259),
     CELL(SB_RNN, 1, 7, 19), CELL(SB_GRU, 3, 7, 19), CELL(SB_LSTM, 4, 7, 19),
     CELL(SB_GRU, 3, 5, 131), CELL(SB_LSTM, 4, 5, 131), CELL(SB_GRU, 3, 139, 17), CELL(SB_LSTM, 4, 139, 17),
 };

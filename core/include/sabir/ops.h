@@ -84,6 +84,12 @@ typedef struct {
 // The layers in turn. [..., inputs] -> [..., outputs]. Dropout needs `random`; NULL turns it off.
 SB_API sb_tensor *sb_dense_stack(sb_tensor *x, const sb_dense *layers, int count, sb_random *random);
 
+// sb_dense_stack, then sb_softmax_pool of the first `pooled` outputs, while they are in cache.
+// [..., items, inputs] -> [..., pooled], and in *rest (unless NULL) the others, [..., items, outputs -
+// pooled].
+SB_API sb_tensor *sb_pooled_stack(sb_tensor *x, const sb_dense *layers, int count, sb_random *random,
+                                  int pooled, sb_tensor **rest);
+
 typedef struct {
     const sb_dense *items;
     int count;

@@ -33,13 +33,23 @@ enum { HAS_BF16 = false };
 #define pair_lanes narrow
 #endif
 
+// The first `count` floats, up to two vectors of them, as pairs of neighbours.
+INLINE vfloat load_pairs(const float *from, int count) {
+    if (count >= 2 * LANES)
+        return narrow(load(from), load(from + LANES));
+    return narrow(load_part(from, count), count > LANES ? load_part(from + LANES, count - LANES) : splat(0));
+}
+
 // In both, x's rows are contiguous, an odd one out is paired with 0, and whole vectors are written.
 
-// [rows, columns] -> [rows / 2, columns]. `out` may be x itself.
+// [rows, columns] -> [rows / 2, columns].
 INLINE void pair_rows(float *out, size_t stride, sb_matrix x, int rows, int columns) {
     for (int row = 0; row < rows; row += 2, out += stride) {
         const float *upper = x.data + row * x.down;
-        for (int j = 0; j < columns; j += LANES)
+        int j = 0;
+        for (; j + LANES <= columns && row + 1 < rows; j += LANES)
+            store(out + j, pair_lanes(load(upper + j), load(upper + x.down + j)));
+        for (; j < columns; j += LANES)
             store(out + j,
                   pair_lanes(load_part(upper + j, columns - j),
                              row + 1 < rows ? load_part(upper + x.down + j, columns - j) : splat(0)));
@@ -51,8 +61,6 @@ INLINE void pair_columns(float *out, size_t stride, sb_matrix x, int rows, int c
     for (int row = 0; row < rows; row++, out += stride) {
         const float *in = x.data + row * x.down;
         for (int j = 0; j < columns; j += 2 * LANES)
-            store(out + j / 2,
-                  narrow(load_part(in + j, columns - j),
-                         j + LANES < columns ? load_part(in + j + LANES, columns - j - LANES) : splat(0)));
+            store(out + j / 2, load_pairs(in + j, columns - j));
     }
 }

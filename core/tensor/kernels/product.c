@@ -11,6 +11,7 @@ enum {
     TILE_ROWS = 6,
     TILE_VECTORS = REGISTERS / 8,
     WIDTH = TILE_VECTORS * LANES,
+    LINE = 64, // bytes
     BLOCK_DEPTH = 512,
     BLOCK_ROWS = 288,
     LEAST_BF16_DEPTH = 16, // below it, rounding the factors costs more than it saves
@@ -27,6 +28,14 @@ INLINE vfloat add_product(vfloat sum, vfloat a, vfloat b) {
 #else
     return sum + a * b;
 #endif
+}
+
+static bool is_paired(int depth) {
+    return HAS_BF16 && depth >= LEAST_BF16_DEPTH && sb_uses_bf16();
+}
+
+INLINE int steps_of(int depth, bool paired) {
+    return paired ? (depth + 1) / 2 : depth;
 }
 
 // ---- Packing
@@ -53,23 +62,35 @@ INLINE void transpose(vfloat square[LANES]) {
     }
 }
 
-// Up to LANES columns, each contiguous, into `depth` rows of a panel.
-static void pack_columns(float *panel, const float *b, size_t across, int depth, int columns) {
-    for (int k = 0; k < depth; k += LANES) {
+// Up to LANES columns, each contiguous, into a panel.
+INLINE void pack_columns(float *panel, const float *b, size_t across, int depth, int columns, bool paired) {
+    const int steps = steps_of(depth, paired);
+    for (int step = 0; step < steps; step += LANES) {
         vfloat square[LANES];
-        UNROLLED (j, LANES)
-            square[j] = load_part(b + (size_t)SB_MIN(j, columns - 1) * across + k, depth - k);
+        UNROLLED (j, LANES) {
+            const float *column = b + (size_t)SB_MIN(j, columns - 1) * across;
+            square[j] = paired ? load_pairs(column + 2 * (size_t)step, depth - 2 * step)
+                               : load_part(column + step, depth - step);
+        }
         transpose(square);
         UNROLLED (i, LANES)
-            if (k + i < depth)
-                store(panel + (size_t)(k + i) * WIDTH, square[i]);
+            if (step + i < steps)
+                store(panel + (size_t)(step + i) * WIDTH, square[i]);
     }
 }
 
-static void pack_panel(float *panel, sb_matrix b, int depth, int columns) {
+static void pack_panel(float *panel, sb_matrix b, int depth, int columns, bool paired) {
     if (b.across != 1) {
-        for (int j = 0; j < columns; j += LANES)
-            pack_columns(panel + j, b.data + j * b.across, b.across, depth, columns - j);
+        for (int j = 0; j < columns; j += LANES) {
+            if (HAS_BF16 && paired)
+                pack_columns(panel + j, b.data + j * b.across, b.across, depth, columns - j, true);
+            else
+                pack_columns(panel + j, b.data + j * b.across, b.across, depth, columns - j, false);
+        }
+        return;
+    }
+    if (HAS_BF16 && paired) {
+        pair_rows(panel, WIDTH, b, depth, columns);
         return;
     }
     for (size_t k = 0; k < (size_t)depth; k++) {
@@ -88,10 +109,16 @@ static sb_matrix from(sb_matrix matrix, int row, int column) {
 
 static void pack(float *packed, sb_matrix b, int depth, int columns) {
     for (int j = 0; j < columns; j += WIDTH)
-        pack_panel(packed + (size_t)j * depth, from(b, 0, j), depth, SB_MIN(WIDTH, columns - j));
+        pack_panel(packed + (size_t)j * depth, from(b, 0, j), depth, SB_MIN(WIDTH, columns - j),
+                   is_paired(depth));
 }
 
 // ---- Tiles
+
+// Memory to be fetched, a share by each whole tile. It may run past its array, so it is not a pointer.
+typedef struct {
+    uintptr_t start, tile_bytes;
+} errand;
 
 // Some rows of a times one panel of b.
 typedef struct {
@@ -101,7 +128,9 @@ typedef struct {
     sb_matrix start; // what the sums start from; NULL data for zeros
     float *c;
     size_t c_stride;
-    sb_matrix next_b; // the panel to be packed next, or NULL data
+    sb_matrix next_b; // the next panel, or NULL data
+    errand errand;    // instead, if it has any bytes
+    size_t errand_step;
 } strip;
 
 // Lines that a whole tile asks for, one of each matrix at each step, so that later tiles need not wait for
@@ -111,14 +140,16 @@ typedef struct {
 } lookahead;
 
 INLINE lookahead look_ahead(const strip *s, size_t row) {
-    enum { LINE = 64 };
     lookahead ahead = {LINE + TILE_ROWS * sizeof(float), 0, (uintptr_t)s->b.data, 0};
     if (s->a.across == 1) {
         ahead.a_row = s->a.down * sizeof(float);
         ahead.a_offset = TILE_ROWS * ahead.a_row;
     }
     size_t line = row / TILE_ROWS * LINE;
-    if (s->next_b.data && line < WIDTH * sizeof(float)) {
+    if (s->errand.tile_bytes) {
+        ahead.b = s->errand.start + row / TILE_ROWS * s->errand.tile_bytes;
+        ahead.b_step = s->errand_step;
+    } else if (s->next_b.data && line < WIDTH * sizeof(float)) {
         ahead.b = (uintptr_t)s->next_b.data + line;
         ahead.b_step = s->next_b.down * sizeof(float);
     }
@@ -210,54 +241,65 @@ static void run_strip(strip *s, int columns, bool paired) {
 
 // ---- Blocks
 
-// `pairs` is the block of a in bf16, or NULL data to multiply in full precision.
-static void multiply_block(const sb_product *p, int row, int rows, int k, int depth, sb_matrix pairs) {
-    _Alignas(64) float panel[BLOCK_DEPTH * WIDTH];
-    // Rows of b that lie far apart compete for a few sets of the cache.
-    bool worth_packing = p->b.across != 1 || (!pairs.data && p->b.down > WIDTH && rows > 2 * TILE_ROWS);
-    for (int j = 0; j < p->columns; j += WIDTH) {
-        int columns = SB_MIN(WIDTH, p->columns - j);
-        strip s = {rows, depth, .a = from(p->a, row, k), .c = p->c.data + row * p->c_stride + j,
-                   .c_stride = p->c_stride};
-        if (k || p->c.add)
-            s.start = sb_by_rows(s.c, s.c_stride);
-        else if (p->bias)
-            s.start = sb_by_rows(p->bias + j, 0);
+// Rows [row, row + rows) of a, from depth k on.
+typedef struct {
+    int row, rows, k, depth;
+    sb_matrix a;
+    bool paired;
+} block;
 
-        if (p->packed) {
-            s.b = sb_by_rows(p->packed + (size_t)j * p->depth + (size_t)k * WIDTH, WIDTH);
-        } else if (worth_packing) {
-            pack_panel(panel, from(p->b, k, j), depth, columns);
-            s.b = sb_by_rows(panel, WIDTH);
-            if (p->b.across == 1 && j + WIDTH < p->columns)
-                s.next_b = from(p->b, k, j + WIDTH);
-        } else {
-            s.b = from(p->b, k, j);
-        }
-        if (pairs.data) {
-            if (s.b.data != panel && j + WIDTH < p->columns)
-                s.next_b = sb_by_rows(s.b.data + (p->packed ? (size_t)WIDTH * p->depth : WIDTH), s.b.down);
-            pair_rows(panel, WIDTH, s.b, depth, columns);
-            s.a = pairs;
-            s.b = sb_by_rows(panel, WIDTH);
-            s.depth = (depth + 1) / 2;
-        }
-        run_strip(&s, columns, pairs.data);
+// Sets the strip's b to the block's panel at column j, which may have to be packed into `room`.
+static void choose_panel(const sb_product *p, const block *b, int j, float *room, strip *s) {
+    const bool is_last = j + WIDTH >= p->columns;
+    if (p->packed) {
+        s->b =
+            sb_by_rows(p->packed + (size_t)j * p->depth + (size_t)steps_of(b->k, b->paired) * WIDTH, WIDTH);
+        if (!is_last)
+            s->next_b = sb_by_rows(s->b.data + (size_t)WIDTH * p->depth, WIDTH);
+        return;
+    }
+    s->b = from(p->b, b->k, j);
+    // Rows of b that lie far apart compete for a few sets of the cache.
+    if (b->paired || p->b.across != 1 || (p->b.down > WIDTH && b->rows > 2 * TILE_ROWS)) {
+        pack_panel(room, s->b, b->depth, SB_MIN(WIDTH, p->columns - j), b->paired);
+        if (p->b.across == 1 && !is_last)
+            s->next_b = from(s->b, 0, WIDTH);
+        s->b = sb_by_rows(room, WIDTH);
     }
 }
 
-static __attribute__((noinline)) void multiply_block_in_bf16(const sb_product *p, int row, int rows, int k,
-                                                             int depth) {
+static void multiply_block(const sb_product *p, const block *b, errand *to_fetch) {
+    _Alignas(64) float room[BLOCK_DEPTH * WIDTH];
+    for (int j = 0; j < p->columns; j += WIDTH) {
+        strip s = {b->rows, steps_of(b->depth, b->paired), .a = b->a,
+                   .c = p->c.data + b->row * p->c_stride + j, .c_stride = p->c_stride};
+        if (b->k || p->c.add)
+            s.start = sb_by_rows(s.c, s.c_stride);
+        else if (p->bias)
+            s.start = sb_by_rows(p->bias + j, 0);
+        choose_panel(p, b, j, room, &s);
+        if (to_fetch->tile_bytes) {
+            s.errand = *to_fetch;
+            s.errand_step = SB_MIN((size_t)LINE, to_fetch->tile_bytes / s.depth + 1);
+            to_fetch->start += b->rows / TILE_ROWS * to_fetch->tile_bytes;
+        }
+        run_strip(&s, SB_MIN(WIDTH, p->columns - j), b->paired);
+    }
+}
+
+static __attribute__((noinline)) void multiply_block_in_bf16(const sb_product *p, block b, errand *to_fetch) {
     // One line longer than they need be, so that rows do not compete for a few sets of the cache.
     enum { ACROSS = BLOCK_DEPTH / 2 + LANES, DOWN = BLOCK_ROWS + LANES };
     _Alignas(64) float pairs[ACROSS * DOWN];
-    const sb_matrix a = from(p->a, row, k);
-    if (a.across == 1)
-        pair_columns(pairs, ACROSS, a, rows, depth);
-    else
-        pair_rows(pairs, DOWN, sb_by_rows(a.data, a.across), depth, rows);
-    multiply_block(p, row, rows, k, depth,
-                   a.across == 1 ? sb_by_rows(pairs, ACROSS) : sb_transposed(pairs, DOWN));
+    if (b.a.across == 1) {
+        const size_t stride = (size_t)((b.depth - 1) / (2 * LANES) + 1) * LANES | LANES;
+        pair_columns(pairs, stride, b.a, b.rows, b.depth);
+        b.a = sb_by_rows(pairs, stride);
+    } else {
+        pair_rows(pairs, DOWN, sb_by_rows(b.a.data, b.a.across), b.depth, b.rows);
+        b.a = sb_transposed(pairs, DOWN);
+    }
+    multiply_block(p, &b, to_fetch);
 }
 
 // The length of the fewest equal pieces of `total` that are at most `limit`, a multiple of `unit`.
@@ -268,16 +310,27 @@ static int even_piece(int total, int limit, int unit) {
     return ((total - 1) / pieces / unit + 1) * unit;
 }
 
+static errand plan_errand(const sb_product *p, int block_depth) {
+    if (!p->upcoming.size || !p->depth)
+        return (errand){0};
+    size_t whole_tiles =
+        (size_t)(p->rows / TILE_ROWS) * (p->columns / WIDTH) * ((p->depth - 1) / block_depth + 1);
+    return (errand){(uintptr_t)p->upcoming.data,
+                    whole_tiles ? p->upcoming.size * sizeof(float) / whole_tiles : 0};
+}
+
 static void multiply(const sb_product *p) {
     int rows = even_piece(p->rows, BLOCK_ROWS, TILE_ROWS), depth = even_piece(p->depth, BLOCK_DEPTH, 16);
-    const bool in_bf16 = HAS_BF16 && p->depth >= LEAST_BF16_DEPTH && sb_uses_bf16();
+    const bool paired = is_paired(p->depth);
+    errand to_fetch = plan_errand(p, depth);
     for (int row = 0; row < p->rows; row += rows) {
         for (int k = 0; k == 0 || k < p->depth; k += depth) {
-            const int some_rows = SB_MIN(rows, p->rows - row), some_depth = SB_MIN(depth, p->depth - k);
-            if (in_bf16)
-                multiply_block_in_bf16(p, row, some_rows, k, some_depth);
+            const block b = {
+                row, SB_MIN(rows, p->rows - row), k, SB_MIN(depth, p->depth - k), from(p->a, row, k), paired};
+            if (HAS_BF16 && paired)
+                multiply_block_in_bf16(p, b, &to_fetch);
             else
-                multiply_block(p, row, some_rows, k, some_depth, (sb_matrix){0});
+                multiply_block(p, &b, &to_fetch);
         }
     }
 }

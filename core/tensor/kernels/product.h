@@ -22,6 +22,11 @@ static inline sb_matrix sb_transposed(const float *data, size_t stride) {
     return (sb_matrix){data, 1, stride};
 }
 
+typedef struct {
+    const float *data;
+    size_t size;
+} sb_region;
+
 // c = a b, plus what c holds (if c.add) or else the bias (if any).
 typedef struct {
     int rows, depth, columns;
@@ -30,7 +35,12 @@ typedef struct {
     const float *bias;
     sb_sink c;
     size_t c_stride;
+    sb_region upcoming; // what the caller will use next, to be fetched into cache meanwhile
 } sb_product;
+
+static inline size_t sb_packed_size(int depth, int columns) {
+    return ((size_t)columns + SB_PANEL - 1) / SB_PANEL * SB_PANEL * depth;
+}
 
 // out[i] = queries[i / each] . pool[index[i]]
 typedef struct {
@@ -42,7 +52,7 @@ typedef struct {
 
 typedef struct {
     void (*multiply)(const sb_product *product);
-    // Fills depth x (columns rounded up to SB_PANEL) floats.
+    // Needs sb_packed_size floats, and serves only the current instruction set and precision.
     void (*pack)(float *packed, sb_matrix b, int depth, int columns);
     void (*pairs)(const sb_pairs *pairs, size_t begin, size_t end);
 } sb_product_kernels;

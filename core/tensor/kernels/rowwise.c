@@ -123,39 +123,41 @@ ROW_KERNEL(argmax) {
 
 // ---- Pooling
 
-typedef struct {
-    vfloat top, sum, weighted;
-} pooled;
-
-INLINE pooled pool_items(const float *x, span s, size_t items, size_t width) {
-    pooled p = {.top = get(x, s)};
-    for (size_t i = 1; i < items; i++)
-        p.top = vmax(get(x + i * width, s), p.top);
-    for (size_t i = 0; i < items; i++) {
-        vfloat item = get(x + i * width, s), e = vexp(item - p.top);
-        p.sum += e;
-        p.weighted += e * item;
+INLINE void pool_group(sb_pooling p, size_t group, span s) {
+    enum { KEPT = 16 };
+    const size_t at = group * p.items * p.stride;
+    vfloat top = get(p.x + at, s), sum = splat(0), weighted = splat(0), weights[KEPT];
+    for (size_t i = 1; i < p.items; i++)
+        top = vmax(get(p.x + at + i * p.stride, s), top);
+    for (size_t i = 0; i < p.items; i++) {
+        vfloat item = get(p.x + at + i * p.stride, s), weight = vexp(item - top);
+        sum += weight;
+        weighted += weight * item;
+        if (i < KEPT)
+            weights[i] = weight;
     }
-    return p;
-}
-
-ROW_KERNEL(softmax_pool) {
-    EACH_SPAN (s, 0, j.width) {
-        pooled p = pool_items(j.x + at * j.items, s, j.items, j.width);
-        set(j.out.data + at, s, p.weighted / p.sum);
+    vfloat share = 1 / sum, y = weighted * share;
+    set(p.out.data + group * p.width, s, y);
+    for (size_t i = 0; p.slopes && i < p.items; i++) {
+        vfloat item = get(p.x + at + i * p.stride, s), weight = i < KEPT ? weights[i] : vexp(item - top);
+        set(p.slopes + at + i * p.stride, s, weight * share * (item - y + 1));
     }
 }
 
-ROW_KERNEL(softmax_pool_backward) {
-    EACH_SPAN (s, 0, j.width) {
-        pooled p = pool_items(j.x + at * j.items, s, j.items, j.width);
-        vfloat scale = get(j.dy + at, s) / p.sum, y = get(j.y + at, s);
-        for (size_t i = 0; i < j.items; i++) {
-            size_t place = at * j.items + i * j.width;
-            vfloat item = get(j.x + place, s);
-            put(sink_at(j.out, place), s, scale * vexp(item - p.top) * (item - y + 1));
-        }
-    }
+static void softmax_pool(const sb_pooling *pooling, size_t begin, size_t end) {
+    sb_pooling p = *pooling;
+    for (size_t group = begin; group < end; group++)
+        EACH_SPAN (s, 0, p.width)
+            pool_group(p, group, s);
+}
+
+static void softmax_pool_backward(const sb_pooling *pooling, size_t begin, size_t end) {
+    sb_pooling p = *pooling;
+    for (size_t group = begin; group < end; group++)
+        for (size_t item = group * p.items; item < (group + 1) * p.items; item++)
+            EACH_SPAN (s, 0, p.width)
+                put(sink_at(p.out, item * p.stride), s,
+                    get(p.slopes + item * p.stride, s) * get(p.dy + group * p.width, s));
 }
 
 // ---- Unit length

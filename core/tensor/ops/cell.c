@@ -116,8 +116,7 @@ static void forward_block(const void *context, int row, int rows, int unit, int 
                         (int)s->width,
                         sb_by_rows(top.hidden, s->units),
                         sb_by_rows(s->state_weight, s->width),
-                        NULL,
-                        s->state_bias,
+                        .bias = s->state_bias,
                         {top.gates, false},
                         s->gates_width};
         multiply_gates(s, &p, unit, units);

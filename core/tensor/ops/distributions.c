@@ -151,17 +151,17 @@ sb_tensor *sb_gumbel_softmax(sb_tensor *logits, float temperature, bool hard, sb
 
 // ---- Pooling
 
-static void run_pool(sb_kernel *kernel, const sb_tensor *x, const sb_tensor *y, sb_job job) {
-    job.x = x->f32;
-    job.width = sb_width(x);
-    job.items = x->shape.dim[x->shape.rank - 2];
-    sb_run(kernel, &job, sb_count_rows(y), job.items * job.width * SB_EXP_COST);
+static void pool_groups(void *context, int begin, int end, int part) {
+    (void)part;
+    const sb_pooling *p = context;
+    (p->dy ? sb_rowwise()->softmax_pool_backward : sb_rowwise()->softmax_pool)(p, begin, end);
 }
 
 static void softmax_pool_backward(const sb_op *op) {
-    sb_tensor *x = sb_operand(op, 0), *y = sb_result(op);
-    sb_job job = {sb_grad_sink(x), .y = y->f32, .dy = sb_result_grad(op)};
-    run_pool(sb_rowwise()->softmax_pool_backward, x, y, job);
+    sb_pooling p = *(const sb_pooling *)op->saved;
+    p.dy = sb_result_grad(op);
+    p.out = sb_grad_sink(sb_operand(op, 0));
+    sb_parallel(sb_count_rows(sb_result(op)), p.items * p.width * SB_COPY_COST, pool_groups, &p);
 }
 
 sb_tensor *sb_softmax_pool(sb_tensor *x) {
@@ -171,6 +171,8 @@ sb_tensor *sb_softmax_pool(sb_tensor *x) {
     if (items <= 1)
         return items ? sb_reshape(x, shape) : sb_zeros(SB_F32, shape);
     sb_tensor *y = sb_empty(SB_F32, shape);
-    run_pool(sb_rowwise()->softmax_pool, x, y, (sb_job){.out = sb_into(y)});
-    return sb_recorded(softmax_pool_backward, x, NULL, y, NULL, 0);
+    float *slopes = sb_will_record(SB_TENSORS(x)) ? sb_scratch(x->size, sizeof(float)) : NULL;
+    sb_pooling p = {items, sb_width(x), sb_width(x), slopes, x->f32, .out = sb_into(y)};
+    sb_parallel(sb_count_rows(y), p.items * p.width * SB_EXP_COST, pool_groups, &p);
+    return sb_recorded(softmax_pool_backward, x, NULL, y, &p, sizeof p);
 }

@@ -1,0 +1,353 @@
+#include "tensor/stack.h"
+
+#include "tensor/kernels/rowwise.h"
+#include "tensor/multiply.h"
+#include "tensor/ops/common.h"
+
+#include <string.h>
+
+// With fewer rows than LEAST_ROWS for each, threads share every product instead of the rows.
+enum { BLOCK_ROWS = 252, LEAST_ROWS = 48, TILE_ROWS = 6 };
+
+typedef struct {
+    const sb_layer_stack *stack;
+    int parts;
+    int block_rows, unit; // a block is a whole number of units, unless it is a part's last
+    int lowest;           // the first layer that the pass must reach
+    bool is_alone;        // no other stack runs beside it
+    bool packs;           // the weights, once for all of a part's blocks
+    size_t block_size, part_size;
+    float *memory; // for each part: two blocks, packed weights, and its own sums of gradients
+} sweep;
+
+// Some rows in the hands of one part.
+typedef struct {
+    size_t row;
+    int rows, next_rows, part;
+    bool is_first;
+} block;
+
+static size_t whole_lines(size_t floats) {
+    return (floats + 15) / 16 * 16;
+}
+
+static int groups_of(const sb_layer_stack *s) {
+    return s->rows / s->pool.items;
+}
+
+static size_t group_cost(const sb_layer_stack *s) {
+    return s->cost * s->pool.items;
+}
+
+static int parts_of(const sb_layer_stack *s) {
+    int parts = s->rows < 2 * LEAST_ROWS ? 1 : sb_parts(groups_of(s), group_cost(s));
+    return s->rows / LEAST_ROWS < parts ? 1 : parts;
+}
+
+static int unit_of(int items) {
+    int unit = items;
+    while (unit % TILE_ROWS && unit <= BLOCK_ROWS / 2)
+        unit += items;
+    return unit <= BLOCK_ROWS / 2 ? unit : items;
+}
+
+static sweep plan_sweep(sb_layer_stack *s, bool is_backward) {
+    sweep w = {s, parts_of(s), .unit = unit_of(s->pool.items), .is_alone = true};
+    w.block_rows = SB_MIN(s->rows, SB_MAX(BLOCK_ROWS / w.unit, 1) * w.unit);
+    w.packs = s->rows / w.parts > BLOCK_ROWS;
+    w.block_size = whole_lines((size_t)w.block_rows * s->widest);
+    w.part_size = 2 * w.block_size;
+    for (sb_layer *l = s->layers; l < s->layers + s->count; l++) {
+        l->packed_at = w.part_size;
+        if (w.packs)
+            w.part_size +=
+                is_backward ? sb_packed_size(l->outputs, l->inputs) : sb_packed_size(l->inputs, l->outputs);
+        l->sums_at = w.part_size;
+        if (is_backward && w.parts > 1)
+            w.part_size += whole_lines(sb_weight_size(l) + l->outputs);
+    }
+    w.memory = sb_borrow(w.parts * w.part_size);
+    return w;
+}
+
+typedef struct {
+    sweep *sweeps;
+    sb_task *task;
+} sweeps_job;
+
+static void run_whole_sweeps(void *context, int begin, int end, int part) {
+    (void)part;
+    const sweeps_job *job = context;
+    for (sweep *w = job->sweeps + begin; w < job->sweeps + end; w++)
+        job->task(w, 0, groups_of(w->stack), 0);
+}
+
+// With rows too few to share, a stack for each thread is the best cut: its weights stay in one cache.
+static void run_sweeps(sweep *sweeps, int count, sb_task *task) {
+    bool are_whole = true;
+    for (int i = 0; i < count; i++)
+        are_whole &= sweeps[i].parts == 1;
+    size_t cost = sweeps->stack->rows * sweeps->stack->cost;
+    if (are_whole && sb_parts(count, cost) > 1) {
+        for (int i = 0; i < count; i++)
+            sweeps[i].is_alone = false;
+        sb_parallel(count, cost, run_whole_sweeps, &(sweeps_job){sweeps, task});
+        return;
+    }
+    for (sweep *w = sweeps; w < sweeps + count; w++) {
+        if (w->parts > 1)
+            sb_parallel(groups_of(w->stack), group_cost(w->stack), task, w);
+        else
+            task(w, 0, groups_of(w->stack), 0);
+    }
+}
+
+static float *own_memory(const sweep *w, int part, size_t at) {
+    return w->memory + part * w->part_size + at;
+}
+
+static float *spare_block(const sweep *w, block b, int number) {
+    return own_memory(w, b.part, number % 2 * w->block_size);
+}
+
+// The rows in the next of the fewest even blocks.
+static int next_rows(const sweep *w, int left) {
+    if (left <= w->block_rows)
+        return left;
+    int blocks = (left - 1) / w->block_rows + 1;
+    return ((left - 1) / blocks / w->unit + 1) * w->unit;
+}
+
+static void each_block(const sweep *w, int begin, int end, int part, void work(const sweep *, block)) {
+    const int items = w->stack->pool.items;
+    block b = {(size_t)begin * items, next_rows(w, (end - begin) * items), .part = part, .is_first = true};
+    do {
+        b.next_rows = next_rows(w, end * items - (int)b.row - b.rows);
+        work(w, b);
+        b = (block){b.row + b.rows, b.next_rows, .part = part};
+    } while (b.rows);
+}
+
+static sb_region in_next_block(const sb_layer *l, block b) {
+    if (!l->y)
+        return (sb_region){0};
+    return (sb_region){l->y + (b.row + b.rows) * l->outputs, (size_t)b.next_rows * l->outputs};
+}
+
+static void multiply(const sweep *w, const sb_product *product) {
+    if (w->parts > 1 || !w->is_alone)
+        sb_products()->multiply(product);
+    else
+        sb_multiply(product);
+}
+
+// For a product whose b is the layer's weight.
+static void multiply_by_weight(const sweep *w, const sb_layer *l, block b, sb_product *p) {
+    if (w->packs) {
+        float *packed = own_memory(w, b.part, l->packed_at);
+        if (b.is_first)
+            sb_products()->pack(packed, p->b, p->depth, p->columns);
+        p->packed = packed;
+    }
+    multiply(w, p);
+}
+
+static const sb_layer *top_of(const sb_layer_stack *s) {
+    return &s->layers[s->count - 1];
+}
+
+// Copies the columns that are not pooled.
+static void copy_rest(const sb_layer_stack *s, int rows, float *to, size_t to_stride, const float *from,
+                      size_t from_stride) {
+    sb_job copy = {{to, false},
+                   from,
+                   .width = top_of(s)->outputs - s->pool.width,
+                   .out_stride = to_stride,
+                   .x_stride = from_stride};
+    sb_pointwise()->copy_rows(&copy, 0, rows);
+}
+
+// ---- Forward
+
+static void pool_block(const sb_layer_stack *s, block b, float *y) {
+    const sb_stack_pool *pool = &s->pool;
+    const size_t outputs = top_of(s)->outputs, others = outputs - pool->width;
+    sb_pooling p = {pool->items, pool->width,
+                    outputs,     top_of(s)->y ? y : NULL,
+                    y,           .out = {pool->y + b.row / pool->items * pool->width, false}};
+    sb_rowwise()->softmax_pool(&p, 0, b.rows / pool->items);
+    if (pool->rest)
+        copy_rest(s, b.rows, pool->rest + b.row * others, others, y + pool->width, outputs);
+}
+
+static void forward_block(const sweep *w, block b) {
+    const sb_layer_stack *s = w->stack;
+    const float *x = s->x + b.row * s->layers->inputs;
+    float *y = NULL;
+    for (int i = 0; i < s->count; i++, x = y) {
+        const sb_layer *l = &s->layers[i];
+        y = l->y ? l->y + b.row * l->outputs : spare_block(w, b, i);
+        sb_product p = {b.rows,
+                        l->inputs,
+                        l->outputs,
+                        sb_by_rows(x, l->inputs),
+                        sb_by_rows(l->weight, l->outputs),
+                        .bias = l->bias,
+                        {y, false},
+                        l->outputs};
+        if (i == s->count - 1) // a shallow first layer would wait for its stores
+            p.upcoming = in_next_block(s->layers, b);
+        multiply_by_weight(w, l, b, &p);
+        sb_job job = {{y, false},
+                      y,
+                      .key = l->key,
+                      .first = b.row * l->outputs,
+                      .dropout = l->dropout,
+                      .function = (int)l->activation};
+        if (!sb_is_linear(l))
+            sb_pointwise()->apply(&job, 0, (size_t)b.rows * l->outputs);
+    }
+    if (s->pool.width)
+        pool_block(s, b, y);
+}
+
+static void forward_rows(void *context, int begin, int end, int part) {
+    each_block(context, begin, end, part, forward_block);
+}
+
+void sb_stacks_forward(sb_layer_stack *const *stacks, int count) {
+    sweep *sweeps = sb_scratch(count, sizeof *sweeps);
+    for (int i = 0; i < count; i++)
+        sweeps[i] = plan_sweep(stacks[i], false);
+    run_sweeps(sweeps, count, forward_rows);
+    for (int i = 0; i < count; i++)
+        sb_give_back(sweeps[i].memory, sweeps[i].parts * sweeps[i].part_size);
+}
+
+// ---- Backward
+
+// The gradient of the last layer's outputs.
+static const float *top_grad(const sweep *w, block b) {
+    const sb_layer_stack *s = w->stack;
+    const sb_stack_pool *pool = &s->pool;
+    const size_t outputs = top_of(s)->outputs, others = outputs - pool->width;
+    if (!pool->width)
+        return s->dy + b.row * outputs;
+    float *dy = spare_block(w, b, s->count);
+    if (!s->dy || (others && !s->d_rest))
+        memset(dy, 0, b.rows * outputs * sizeof(float));
+    if (s->dy) {
+        sb_pooling p = {pool->items,
+                        pool->width,
+                        outputs,
+                        top_of(s)->y + b.row * outputs,
+                        .dy = s->dy + b.row / pool->items * pool->width,
+                        {dy, false}};
+        sb_rowwise()->softmax_pool_backward(&p, 0, b.rows / pool->items);
+    }
+    if (s->d_rest)
+        copy_rest(s, b.rows, dy + pool->width, outputs, s->d_rest + b.row * others, others);
+    return dy;
+}
+
+// Part 0 adds to the gradients themselves, and the others to sums of their own.
+static void add_layer_grads(const sweep *w, const sb_layer *l, block b, const float *x, const float *dy) {
+    sb_sink d_weight = {l->d_weight.data, l->d_weight.add || !b.is_first};
+    float *d_bias = l->d_bias;
+    if (b.part) {
+        d_weight = (sb_sink){own_memory(w, b.part, l->sums_at), !b.is_first};
+        d_bias = d_weight.data + sb_weight_size(l);
+        if (b.is_first)
+            memset(d_bias, 0, l->outputs * sizeof(float));
+    }
+    if (l->d_bias)
+        sb_pointwise()->add_columns(d_bias, dy, l->outputs, b.rows, l->outputs);
+    sb_product p = {
+        l->inputs,     b.rows,    l->outputs, sb_transposed(x, l->inputs), sb_by_rows(dy, l->outputs),
+        .c = d_weight, l->outputs};
+    if (w->stack->pool.width && l == &w->stack->layers[1])
+        p.upcoming = in_next_block(top_of(w->stack), b);
+    if (l->d_weight.data)
+        multiply(w, &p);
+}
+
+static void backward_block(const sweep *w, block b) {
+    const sb_layer_stack *s = w->stack;
+    const float *dy = top_grad(w, b);
+    for (int i = s->count - 1; i >= w->lowest; i--) {
+        const sb_layer *l = &s->layers[i];
+        if (!sb_is_linear(l)) {
+            sb_job job = {{spare_block(w, b, i + 1), false},
+                          .y = l->y + b.row * l->outputs,
+                          .dy = dy,
+                          .dropout = l->dropout,
+                          .function = (int)l->activation};
+            sb_pointwise()->slope(&job, 0, (size_t)b.rows * l->outputs);
+            dy = job.out.data;
+        }
+        const float *x = (i ? l[-1].y : s->x) + b.row * l->inputs;
+        sb_sink dx = {0};
+        if (i > w->lowest || s->dx.data) {
+            dx = i ? (sb_sink){spare_block(w, b, i), false}
+                   : (sb_sink){s->dx.data + b.row * l->inputs, s->dx.add};
+            sb_product p = {b.rows,
+                            l->outputs,
+                            l->inputs,
+                            sb_by_rows(dy, l->outputs),
+                            sb_transposed(l->weight, l->outputs),
+                            .c = dx,
+                            l->inputs,
+                            {x, (size_t)b.rows * l->inputs}};
+            multiply_by_weight(w, l, b, &p);
+        }
+        add_layer_grads(w, l, b, x, dy);
+        dy = dx.data;
+    }
+}
+
+static void backward_rows(void *context, int begin, int end, int part) {
+    each_block(context, begin, end, part, backward_block);
+}
+
+typedef struct {
+    const sweep *sweep;
+    const float *second_part;
+    float *total;
+} gathering;
+
+static void gather_sums(void *context, int begin, int end, int part) {
+    (void)part;
+    const gathering *g = context;
+    sb_pointwise()->add_columns(g->total + begin, g->second_part + begin, g->sweep->part_size,
+                                g->sweep->parts - 1, end - begin);
+}
+
+static void gather_layer(const sweep *w, const sb_layer *l) {
+    const float *sums = own_memory(w, 1, l->sums_at);
+    size_t cost = (size_t)w->parts * SB_COPY_COST;
+    if (l->d_weight.data)
+        sb_parallel((int)sb_weight_size(l), cost, gather_sums, &(gathering){w, sums, l->d_weight.data});
+    if (l->d_bias)
+        sb_parallel(l->outputs, cost, gather_sums, &(gathering){w, sums + sb_weight_size(l), l->d_bias});
+}
+
+static int lowest_wanted(const sb_layer_stack *s) {
+    int i = 0;
+    while (!s->dx.data && i < s->count && !s->layers[i].d_weight.data && !s->layers[i].d_bias)
+        i++;
+    return i;
+}
+
+void sb_stacks_backward(sb_layer_stack *const *stacks, int count) {
+    sweep *sweeps = sb_scratch(count, sizeof *sweeps);
+    for (int i = 0; i < count; i++) {
+        sweeps[i] = plan_sweep(stacks[i], true);
+        sweeps[i].lowest = lowest_wanted(stacks[i]);
+    }
+    run_sweeps(sweeps, count, backward_rows);
+    for (const sweep *w = sweeps; w < sweeps + count; w++) {
+        for (int i = w->lowest; i < w->stack->count && w->parts > 1; i++)
+            gather_layer(w, &w->stack->layers[i]);
+        sb_give_back(w->memory, w->parts * w->part_size);
+    }
+}
