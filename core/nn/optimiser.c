@@ -135,13 +135,17 @@ static sb_update plan_update(const sb_optimiser_settings *settings, double norm,
     return update;
 }
 
+static int count_step(int *steps) {
+    return *steps = SB_MIN(SB_MAX(*steps, 0), INT32_MAX - 1) + 1;
+}
+
 void sb_optimiser_step(sb_optimiser *self) {
     sb_update update = {0};
     int planned_for = -1;
     for (slot *s = self->slots; s < self->slots + self->count; s++) {
         if (!s->gradient)
             continue;
-        const int steps = s->steps ? ++s->steps->i32[0] : 0;
+        const int steps = s->steps ? count_step(s->steps->i32) : 0;
         if (steps != planned_for)
             update = plan_update(self->settings, self->norm, planned_for = steps);
         s->update = update;

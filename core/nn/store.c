@@ -1,8 +1,7 @@
 #include "nn/store.h"
+#include "tensor/memory.h"
 
 #include <glib.h>
-
-static const size_t MOST_BYTES = (size_t)16 << 30;
 
 struct sb_store {
     sb_arena *arena;
@@ -42,10 +41,10 @@ const char *sb_shape_text(sb_arena *arena, sb_shape shape) {
 
 static sb_entry *add_entry(sb_scope *scope, sb_entry wanted, sb_dtype dtype, sb_shape shape) {
     sb_store *store = scope->store;
-    if (sb_shape_size(shape) > (MOST_BYTES - store->bytes) / sb_dtype_size(dtype))
-        sb_mistake(
-            "%s: with %s %s, the model and its optimisers pass the limit of %zu GiB; use smaller sizes",
-            scope->place, wanted.name, sb_shape_text(store->arena, shape), MOST_BYTES >> 30);
+    const size_t limit = sb_memory_limit();
+    if (sb_shape_size(shape) > (limit - store->bytes) / sb_dtype_size(dtype))
+        sb_mistake("%s: with %s %s, the model and its optimisers pass " SB_MEMORY_LIMIT "; use smaller sizes",
+                   scope->place, wanted.name, sb_shape_text(store->arena, shape), sb_gib(limit));
     store->bytes += sb_shape_size(shape) * sb_dtype_size(dtype);
 
     sb_entry *entry = sb_arena_alloc(store->arena, 1, sizeof *entry);

@@ -1,5 +1,14 @@
 #include "runtime/experiment.h"
+#include "runtime/footprint.h"
 #include "runtime/turns.h"
+
+static void check_footprints(const sb_stage *stage) {
+    for (int i = 0; i < stage->turn_count; i++)
+        sb_check_footprint(stage->turns[i], stage->turns[i]->rows);
+    for (int i = 0; i < stage->plan->evaluation_count; i++)
+        sb_check_footprint(stage->graphs[i], SB_MIN(stage->graphs[i]->rows,
+                                                    stage->plan->evaluations[i].settings.final_episodes));
+}
 
 static void build_stage(sb_experiment *self, sb_stage *stage) {
     const sb_stage_plan *plan = stage->plan;
@@ -12,6 +21,7 @@ static void build_stage(sb_experiment *self, sb_stage *stage) {
             sb_graph_new(&self->workspace, &e->graph, steps, sb_fork_named(stage->stream, e->name));
     for (int i = 0; i < stage->turn_count; i++)
         stage->graphs[stage->graph_count++] = stage->turns[i];
+    check_footprints(stage);
 }
 
 sb_experiment *sb_experiment_new(sb_plan *plan) {

@@ -6,10 +6,9 @@
 #include "runtime/lanes.h"
 #include "runtime/learn.h"
 #include "runtime/play.h"
+#include "tensor/memory.h"
 
 #include <string.h>
-
-static const size_t MOST_STORED_BYTES = (size_t)16 << 30;
 
 // Rows of one output's messages.
 typedef struct {
@@ -78,9 +77,9 @@ static sb_tensor *saved_rows(sb_rollout *self, const char *name, sb_dtype dtype,
 static sb_tensor *room_for_rollout(sb_rollout *self, sb_dtype dtype, sb_shape row) {
     const sb_shape shape = sb_with_rows(self->environments * self->ticks, row);
     const size_t size = sb_shape_size(shape);
-    if (size > (MOST_STORED_BYTES - self->stored_bytes) / sb_dtype_size(dtype))
-        sb_reject(self->learner, NULL, "its rollout passes the limit of %zu GiB; make it shorter",
-                  MOST_STORED_BYTES >> 30);
+    if (size > (sb_memory_limit() - self->stored_bytes) / sb_dtype_size(dtype))
+        sb_reject(self->learner, NULL, "its rollout passes " SB_MEMORY_LIMIT "; make it shorter",
+                  sb_gib(sb_memory_limit()));
     self->stored_bytes += size * sb_dtype_size(dtype);
     sb_arena *arena = self->learner->graph->arena;
     sb_tensor *x = sb_arena_alloc(arena, 1, sizeof *x);

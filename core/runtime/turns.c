@@ -60,10 +60,11 @@ int sb_take_turn(sb_stage *stage, int step, sb_means *means) {
     const int played =
         graph->rollout ? sb_drive(graph, step, left) : update(graph, step, stage->counts_ticks);
     const int taken = SB_MIN(played, left);
-    if (turn &&
-        (turn[STEPS_TAKEN] += taken) >= settings->alternate.items[whose % settings->alternate.count]) {
-        turn[WHOSE] = (whose + 1) % stage->turn_count;
-        turn[STEPS_TAKEN] = 0;
+    if (turn) {
+        const int64_t so_far = (int64_t)turn[STEPS_TAKEN] + taken;
+        const bool is_over = so_far >= settings->alternate.items[whose % settings->alternate.count];
+        turn[WHOSE] = (whose + is_over) % stage->turn_count;
+        turn[STEPS_TAKEN] = is_over ? 0 : (int)so_far;
     }
     return step + taken;
 }

@@ -6,9 +6,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "tensor/memory.h"
 #include "tensor/poison.h"
 
-enum { ALIGNMENT = 64, FIRST_CHUNK = 1 << 16, HUGE_PAGE = 1 << 21 };
+enum { ALIGNMENT = 64, FIRST_CHUNK = 1 << 16, HUGE_PAGE = 1 << 21, FEWEST_LAZY_BYTES = 32 * HUGE_PAGE };
 
 // Far more than any machine has, and small enough that sums of sizes cannot overflow.
 static const size_t largest_request = (size_t)1 << 46;
@@ -23,6 +24,7 @@ struct sb_arena {
     chunk *newest;
     size_t used;     // of the newest chunk
     size_t capacity; // of all chunks
+    size_t spent;    // of the older chunks
 };
 
 static size_t round_up(size_t size, size_t unit) {
@@ -40,6 +42,7 @@ static void add_chunk(sb_arena *arena, size_t capacity) {
     fresh->capacity = size - sizeof(chunk);
     SB_POISON(fresh->bytes, fresh->capacity);
     arena->newest = fresh;
+    arena->spent += arena->used;
     arena->used = 0;
     arena->capacity += fresh->capacity;
 }
@@ -89,9 +92,20 @@ void *sb_arena_alloc(sb_arena *arena, size_t count, size_t size) {
     return memory;
 }
 
+// The system clears whole pages when they are first used, so a model that is only checked, or is refused for
+// its size, takes no memory.
 void *sb_arena_zeros(sb_arena *arena, size_t count, size_t size) {
-    void *memory = sb_arena_alloc(arena, count, size);
-    return memset(memory, 0, count * size);
+    char *memory = sb_arena_alloc(arena, count, size);
+    const size_t bytes = count * size, head = round_up((uintptr_t)memory, HUGE_PAGE) - (uintptr_t)memory;
+    const size_t pages = bytes < FEWEST_LAZY_BYTES ? 0 : (bytes - head) / HUGE_PAGE * HUGE_PAGE;
+    if (!pages || madvise(memory + head, pages, MADV_DONTNEED))
+        return memset(memory, 0, bytes);
+    memset(memory + head + pages, 0, bytes - head - pages);
+    return memset(memory, 0, head);
+}
+
+size_t sb_arena_size(const sb_arena *arena) {
+    return arena->spent + arena->used;
 }
 
 char *sb_arena_printf(sb_arena *arena, const char *format, ...) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tensor/memory.h"
 #include "tensor/pass.h"
 #include "tensor/poison.h"
 
@@ -28,6 +29,7 @@ enum { SMALLEST_SPARE = 64, SPARE_CLASSES = 4 * 64 };
 
 struct sb_tape {
     sb_arena *arena;
+    size_t limit, room; // in bytes
     entry *first, *last;
     bool recording;
     uint64_t era;  // from one reset to the next
@@ -54,6 +56,7 @@ sb_tape *sb_tape_new(void) {
     sb_tape *tape = calloc(1, sizeof *tape);
     SB_REQUIRE(tape, "out of memory");
     tape->arena = sb_arena_new();
+    tape->room = tape->limit = sb_memory_limit();
     tape->recording = true;
     tape->era = new_stamp();
     return tape;
@@ -77,6 +80,7 @@ sb_tape *sb_tape_use(sb_tape *tape) {
 void sb_tape_reset(void) {
     sb_tape *tape = this_tape();
     sb_arena_reset(tape->arena);
+    tape->room = tape->limit;
     memset(tape->spares, 0, (size_t)tape->classes_used * sizeof(spare *));
     tape->classes_used = 0;
     tape->first = tape->last = NULL;
@@ -94,7 +98,13 @@ bool sb_tape_recording(bool on) {
 // ---- Memory
 
 void *sb_scratch(size_t count, size_t size) {
-    return sb_arena_alloc(this_tape()->arena, count, size);
+    sb_tape *tape = this_tape();
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || __builtin_sub_overflow(tape->room, bytes, &tape->room))
+        sb_mistake("the activations of one batch pass " SB_MEMORY_LIMIT
+                   "; use a smaller batch or smaller sizes",
+                   sb_gib(tape->limit));
+    return sb_arena_alloc(tape->arena, count, size);
 }
 
 void *sb_scratch_copy(const void *data, size_t size) {

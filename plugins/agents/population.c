@@ -36,8 +36,8 @@ static void reset_if_due(sb_node *node, const state *s, int updates, sb_random *
 
 static int pick(sb_node *node, void *self, sb_random random) {
     const state *s = self;
-    const int updates = s->updates->i32[0];
-    s->updates->i32[0] += updates < INT32_MAX;
+    const int updates = SB_MAX(s->updates->i32[0], 0);
+    s->updates->i32[0] = updates + (updates < INT32_MAX);
     const int drawn = sb_between(&random, 0, s->size - 1);
     reset_if_due(node, s, updates, &random);
     return s->pick == IN_TURN ? updates % s->size : drawn;
