@@ -1,5 +1,6 @@
 #include "recipe/axes.h"
 #include "recipe/complain.h"
+#include "recipe/growth.h"
 #include "recipe/merge.h"
 #include "recipe/sweep.h"
 
@@ -64,7 +65,9 @@ static void refuse_repeats(sb_arena *arena, const sb_value *axis) {
 
 sb_value *sb_read_axes(sb_arena *arena, sb_value *grid) {
     sb_value *axes = sb_value_new(arena, SB_MAP, (sb_place){"", 0});
+    const sb_growth growth = sb_watch_growth(arena);
     SB_EACH (written, sb_as_map(grid)) {
+        sb_check_growth(growth, written->place);
         sb_value *axis = sb_put(arena, axes, written->key, sb_value_new(arena, SB_LIST, written->place));
         if (written->kind != SB_LIST)
             add_values(arena, axis, written);

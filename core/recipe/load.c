@@ -1,5 +1,6 @@
 #include "recipe/load.h"
 #include "recipe/complain.h"
+#include "recipe/growth.h"
 #include "recipe/merge.h"
 #include "recipe/shipped.h"
 #include "recipe/vars.h"
@@ -23,6 +24,7 @@ typedef struct {
     sb_recipe recipe;
     const sb_value *settings;
     sb_value *includes; // each include as written, keyed by what it expanded to
+    sb_growth growth;
 } loader;
 
 static const char *owned(sb_arena *arena, char *text) {
@@ -104,6 +106,7 @@ static void load_includes(loader *l, const open_file *file) {
         const char *name = sb_as_text(sb_expand(arena, vars_so_far(l, file), include));
         if (l->includes->count == MOST_FILES)
             sb_refuse(include->place, "the recipe passes the limit of %d includes", MOST_FILES);
+        sb_check_growth(l->growth, include->place);
         sb_value *record = sb_value_copy(arena, include);
         record->key = name;
         sb_append(arena, l->includes, record);
@@ -189,7 +192,8 @@ sb_recipe sb_load_recipe(sb_arena *arena, const char *path, const sb_value *sett
         sb_arena_printf(arena, "%s", sb_find_recipe(arena, path, path, (sb_place){path, 0})), 1};
     loader l = {{arena, sb_value_new(arena, SB_MAP, top), sb_value_new(arena, SB_LIST, top), NULL},
                 settings,
-                sb_value_new(arena, SB_LIST, top)};
+                sb_value_new(arena, SB_LIST, top),
+                sb_watch_growth(arena)};
     sb_value *root = l.recipe.root;
     sb_put(arena, root, "seed", sb_text_new(arena, "0", top));
     load_file(&l, top.file, (sb_place){top.file, 0}, NULL);

@@ -1,4 +1,5 @@
 #include "recipe/plan.h"
+#include "recipe/growth.h"
 #include "recipe/merge.h"
 #include "recipe/vars.h"
 
@@ -75,7 +76,7 @@ static sb_load_plan plan_load(sb_arena *arena, sb_value *section) {
     return plan;
 }
 
-static sb_stage_plan plan_stage(sb_arena *arena, sb_value *recipe, sb_value *written) {
+static sb_stage_plan plan_stage(sb_arena *arena, sb_value *recipe, sb_value *written, sb_growth growth) {
     sb_value *view = seen_from(arena, recipe, written), *section = sb_expand(arena, view, written);
     sb_stage_plan plan = {.name = section->key};
     if (!sb_get(section, "steps") || !sb_get(section, "learners")) {
@@ -98,8 +99,10 @@ static sb_stage_plan plan_stage(sb_arena *arena, sb_value *recipe, sb_value *wri
 
     const sb_value *evaluations = sb_as_map(sb_get(written, "evaluate"));
     plan.evaluations = sb_arena_alloc(arena, evaluations ? evaluations->count : 0, sizeof *plan.evaluations);
-    SB_EACH (evaluation, evaluations)
+    SB_EACH (evaluation, evaluations) {
+        sb_check_growth(growth, evaluation->place);
         plan.evaluations[plan.evaluation_count++] = plan_evaluation(arena, view, evaluation);
+    }
     return plan;
 }
 
@@ -129,13 +132,15 @@ sb_plan *sb_make_plan(sb_recipe recipe) {
         sb_refuse(root->place,
                   "the recipe has no `stages`; add one, or run a recipe that includes this file");
     plan->stages = sb_arena_alloc(arena, stages->count, sizeof *plan->stages);
+    const sb_growth growth = sb_watch_growth(arena);
     int graphs = 0;
     SB_EACH (stage, stages) {
         const sb_value *evaluations = sb_get(stage, "evaluate");
         graphs += 1 + (evaluations ? evaluations->count : 0);
         if (graphs > MOST_GRAPHS)
             sb_refuse(stage->place, "the recipe passes the limit of %d stages and evaluations", MOST_GRAPHS);
-        plan->stages[plan->stage_count++] = plan_stage(arena, root, stage);
+        sb_check_growth(growth, stage->place);
+        plan->stages[plan->stage_count++] = plan_stage(arena, root, stage, growth);
     }
     return plan;
 }

@@ -1,5 +1,6 @@
 #include "recipe/sweep.h"
 #include "recipe/axes.h"
+#include "recipe/growth.h"
 #include "recipe/merge.h"
 #include "recipe/read_options.h"
 #include "recipe/shipped.h"
@@ -119,7 +120,9 @@ static void read_variants(expansion *e) {
     if (chosen)
         sb_remove(e->typed, "variant");
     e->variants = sb_arena_alloc(e->arena, written ? written->count + 1 : 1, sizeof *e->variants);
+    const sb_growth growth = sb_watch_growth(e->arena);
     SB_EACH (variant, written) {
+        sb_check_growth(growth, variant->place);
         sb_check_name(variant);
         add_variant(e, variant->key, variant);
     }

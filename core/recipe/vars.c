@@ -71,7 +71,8 @@ static const char *expand_text(expansion *e, const sb_value *value, int depth) {
 }
 
 static sb_value *expand(expansion *e, sb_value *value, int depth) {
-    if (++e->values > SB_MOST_VALUES)
+    e->values += 1 + sb_text_weight(value->text) + sb_text_weight(value->key);
+    if (e->values > SB_MOST_VALUES)
         sb_refuse(value->place, "with its vars filled in, the recipe passes the limit of %d values",
                   SB_MOST_VALUES);
     if (value->kind == SB_STRING && value->text[0] == '$') {

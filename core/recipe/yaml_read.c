@@ -118,6 +118,7 @@ static sb_value *counted(reader *r, int kind, sb_place place) {
 static sb_value *repeat_value(reader *r, const sb_value *value, sb_place alias, int depth) {
     if (depth > SB_MOST_DEPTH)
         sb_refuse(alias, "this alias nests values past the limit of %d levels", SB_MOST_DEPTH);
+    r->values += sb_text_weight(value->text) + sb_text_weight(value->key);
     sb_value *again = counted(r, (int)value->kind, alias);
     again->text = value->text;
     SB_EACH (item, value) {
