@@ -57,7 +57,8 @@ static void restore_position(json_t *position, const char *path, const sb_plan *
     if (json_unpack(position, "{si si si sI si so so so}", "stage", &at->stage, "step", &at->step, "reported",
                     &at->reported, "rows", &rows, "threads", &at->threads, "metrics", &metrics, "undefined",
                     &undefined, "means", &means) ||
-        at->stage < 0 || at->step < 0 || rows < 0 || at->threads < 1 || at->threads > SB_MAX_THREADS)
+        at->stage < 0 || at->step < 0 || at->reported < -1 || at->reported > at->step || rows < 0 ||
+        at->threads < 1 || at->threads > SB_MAX_THREADS)
         sb_mistake("%s is damaged: it does not say how far the run had come", path);
     if (at->stage > plan->stage_count ||
         (at->stage < plan->stage_count && at->step > plan->stages[at->stage].settings.steps))
@@ -86,6 +87,8 @@ void sb_restore_checkpoint(const char *path, sb_experiment *experiment, sb_posit
             sb_mistake("%s has no %s of shape %s; undo any change to recipe.yaml or to the plugin of '%s'",
                        path, entry->name, sb_shape_text(experiment->workspace.arena, x->shape), entry->owner);
         memcpy(x->data, found.data, x->size * sb_dtype_size(x->dtype));
+        if (!sb_is_finite(x))
+            sb_mistake("%s is damaged: %s is not finite", path, entry->name);
     }
     sb_close_safetensors(file);
 }

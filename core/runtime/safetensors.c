@@ -1,7 +1,11 @@
 #include "runtime/safetensors.h"
 #include "runtime/files.h"
 
+#include <sabir/dataset.h>
+#include <sabir/heap.h>
+
 #include <glib.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +14,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors is little
 
 enum { LONGEST_HEADER = 100 << 20 };
 
+static const char CHECKSUM[] = "sabir_checksum";
 static const char *const dtype_names[] = {[SB_F32] = "F32", [SB_I32] = "I32", [SB_U8] = "U8"};
 
 struct sb_safetensors {
@@ -32,25 +37,45 @@ static json_t *describe(const sb_tensor *x, size_t start) {
                      (json_int_t)start, (json_int_t)start + (json_int_t)bytes_of(x));
 }
 
+// The checksum is a sum of these, for each tensor and each other item of metadata, so their order is free.
+static uint64_t hash_named(const char *name, const void *bytes, size_t size) {
+    return sb_hash(bytes, size, sb_hash(name, strlen(name), 0));
+}
+
+static json_t *checksum_of(json_t *metadata, uint64_t of_tensors) {
+    const char *key;
+    json_t *text;
+    json_object_foreach (metadata, key, text)
+        if (strcmp(key, CHECKSUM) != 0)
+            of_tensors += hash_named(key, json_string_value(text), json_string_length(text));
+    return json_sprintf("%016" PRIx64, of_tensors);
+}
+
+// Bytes come last, so that the rest stay aligned.
+#define EACH_SAVED(entry, store)                                                        \
+    for (sb_dtype dtype = SB_F32; dtype <= SB_U8; dtype++)                              \
+        for (const sb_entry *entry = sb_store_first(store); entry; entry = entry->next) \
+            if (entry->tensor->dtype == dtype)
+
 void sb_write_safetensors(const char *path, const sb_store *store, json_t *metadata) {
     json_auto_t *header = json_pack("{sO}", "__metadata__", metadata);
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    for (sb_dtype dtype = SB_F32; dtype <= SB_U8; dtype++) { // bytes last, so that the rest stay aligned
-        for (const sb_entry *entry = sb_store_first(store); entry; entry = entry->next) {
-            if (entry->tensor->dtype != dtype)
-                continue;
-            json_object_set_new(header, entry->name, describe(entry->tensor, bytes->len));
-            g_string_append_len(bytes, entry->tensor->data, (gssize)bytes_of(entry->tensor));
-        }
+    uint64_t sum = 0;
+    size_t size = 0;
+    EACH_SAVED (entry, store) {
+        json_object_set_new(header, entry->name, describe(entry->tensor, size));
+        sum += hash_named(entry->name, entry->tensor->data, bytes_of(entry->tensor));
+        size += bytes_of(entry->tensor);
     }
-    char *text = json_dumps(header, JSON_COMPACT);
-    SB_REQUIRE(text, "cannot write %s: out of memory", path);
-    const uint64_t length = (strlen(text) + 7) / 8 * 8;
-    g_autofree char *start = g_strdup_printf("%8s%-*s", "", (int)length, text);
-    free(text);
-    memcpy(start, &length, sizeof length);
-    g_string_prepend_len(bytes, start, (gssize)(sizeof length + length));
-    sb_write_file(path, bytes->str, bytes->len);
+    json_object_set_new(metadata, CHECKSUM, checksum_of(metadata, sum));
+    const uint64_t length = (json_dumpb(header, NULL, 0, JSON_COMPACT) + 7) / 8 * 8;
+    SB_LOCAL char *bytes = sb_allocate(sizeof length + length + size, 1);
+    char *end = memset(mempcpy(bytes, &length, sizeof length), ' ', length);
+    SB_REQUIRE(json_dumpb(header, end, length, JSON_COMPACT), "cannot write %s: out of memory", path);
+    end += length;
+    EACH_SAVED (entry, store) {
+        end = mempcpy(end, entry->tensor->data, bytes_of(entry->tensor));
+    }
+    sb_write_file(path, bytes, end - bytes);
 }
 
 static _Noreturn void damaged(const sb_safetensors *file, const char *cause, const char *name) {
@@ -64,6 +89,28 @@ static size_t start_of(const sb_safetensors *file, const char *name, json_t *des
         damaged(file, "it ends before the data of ", name);
     *bytes = end - start;
     return start;
+}
+
+static void check_contents(const sb_safetensors *file) {
+    json_t *metadata = json_object_get(file->header, "__metadata__"), *description;
+    const json_t *recorded = json_object_get(metadata, CHECKSUM);
+    const char *name;
+    uint64_t sum = 0;
+    size_t bytes, total = 0;
+    json_object_foreach (file->header, name, description) {
+        if (!strcmp(name, "__metadata__"))
+            continue;
+        const size_t start = start_of(file, name, description, &bytes);
+        if ((total += bytes) > file->size)
+            damaged(file, "other tensors overlap ", name);
+        sum += recorded ? hash_named(name, file->data + start, bytes) : 0;
+    }
+    json_auto_t *found = checksum_of(metadata, sum);
+    if (recorded && !json_equal(recorded, found))
+        sb_mistake(
+            "%s is damaged: it does not match its checksum; use a copy or a step under history/, or if "
+            "you edited it, leave %s out of its metadata",
+            file->path, CHECKSUM);
 }
 
 sb_safetensors *sb_open_safetensors(const char *path) {
@@ -86,12 +133,7 @@ sb_safetensors *sb_open_safetensors(const char *path) {
         damaged(file, "its header is not a JSON object: ", syntax.text);
     file->data = bytes + sizeof length + length;
     file->size = size - sizeof length - length;
-
-    const char *name;
-    json_t *description;
-    json_object_foreach (file->header, name, description)
-        if (strcmp(name, "__metadata__") != 0)
-            start_of(file, name, description, &(size_t){0});
+    check_contents(file);
     return file;
 }
 

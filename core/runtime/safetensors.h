@@ -5,12 +5,12 @@
 
 #include <jansson.h>
 
-// Writes every entry of the store, atomically. `metadata` maps text to text.
+// Writes every entry of the store, atomically. `metadata` maps text to text, and gains a checksum.
 SB_API void sb_write_safetensors(const char *path, const sb_store *store, json_t *metadata);
 
 typedef struct sb_safetensors sb_safetensors;
 
-// Maps the file and checks its header; a damaged one is a mistake.
+// Maps the file and checks its header and any checksum; a damaged one is a mistake.
 SB_API sb_safetensors *sb_open_safetensors(const char *path);
 SB_API void sb_close_safetensors(sb_safetensors *file);
 
