@@ -6,6 +6,7 @@ sabir_add_plugin(envs/walk fixtures/walk.c DESTINATION ${CMAKE_CURRENT_BINARY_DI
 sabir_add_plugin(algos/scripted_ppo fixtures/scripted_ppo.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
 sabir_add_plugin(agents/faulty fixtures/faulty.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/lib)
 sabir_add_plugin(agents/fragile fixtures/fragile.c DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/fragile)
+add_library(scarce MODULE fixtures/scarce.c)
 
 # Each AREA/test_NAME.c is one cmocka program, named AREA_NAME. It is linked with the other .c files of its folder.
 include_directories(. ${PROJECT_SOURCE_DIR}/core)
@@ -28,7 +29,8 @@ function(add_tests area)
   endforeach()
 endfunction()
 
-add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+                        SANITIZED=$<BOOL:${SABIR_SANITIZE}>)
 add_tests(tensor sabir_nn)
 add_tests(report sabir_report)
 add_subdirectory(fuzz)

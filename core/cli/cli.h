@@ -13,7 +13,7 @@ typedef struct {
     int threads;      // or 0
     int jobs;         // or 0
     const char *only; // or NULL
-    bool json, slurm;
+    bool json, slurm, despite_changes;
 } arguments;
 
 sb_status run_command(const arguments *args);
@@ -40,6 +40,7 @@ sb_recipe recipe_of(const arguments *args);
 sb_recipe recipe_of_run(sb_arena *arena, const char *folder);
 
 sb_status resume_run(sb_arena *arena, const char *folder);
+sb_status resume_changed_run(sb_arena *arena, const char *folder);
 sb_status resume_sweep(const arguments *args);
 
 // Prints the sweep's size, and returns the recipe of its first job.
@@ -51,5 +52,5 @@ void compare_runs(char *const *folders, int count, const char *out);
 // Frees the experiment, writes the report, and tells the user how the run ended.
 sb_status conclude(sb_experiment *experiment, sb_outcome outcome);
 
-// Installs the handlers of fatal signals.
+// Installs the handlers of fatal signals, and of allocations that fail in libraries.
 void explain_crashes(void);

@@ -4,8 +4,10 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <glib.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,7 +34,23 @@ static void report_crash(int number) {
     backtrace_symbols_fd(frames + 1, count - 1, STDERR_FILENO);
     dprintf(STDERR_FILENO, "error: %s in %s%s; a run keeps its last checkpoint, for `sabir resume`\n",
             strsignal(number), plugin ? "or under the plugin " : "Sabir", plugin ?: "");
+    if (number == SIGBUS)
+        dprintf(STDERR_FILENO,
+                "The likeliest cause is a data file or a plugin that was overwritten during the run.\n");
     _exit(SB_FAILURE);
+}
+
+// Jansson would go on without the value, and so could save a file with parts missing.
+static void *allocate_or_fail(size_t size) {
+    void *memory = malloc(size ?: 1);
+    SB_REQUIRE(memory, "out of memory: could not get %zu bytes", size);
+    return memory;
+}
+
+// GLib would trap. Its errors, unlike its warnings, are nearly all allocations that failed.
+static void fail_for_glib(const char *domain, GLogLevelFlags level, const char *message, void *context) {
+    (void)domain, (void)level, (void)context;
+    sb_fail("%s%s", strstr(message, "alloc") ? "out of memory: " : "", message);
 }
 
 void explain_crashes(void) {
@@ -43,5 +61,8 @@ void explain_crashes(void) {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
     for (int i = 0; i < SB_COUNT(fatal); i++)
         sigaction(fatal[i], &action, NULL);
+    json_set_alloc_funcs(allocate_or_fail, free);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, fail_for_glib,
+                      NULL);
     signal(SIGXFSZ, SIG_IGN); // a write past a quota then fails like one to a full disk
 }

@@ -13,7 +13,8 @@ enum {
     JSON = 1 << 3,
     JOBS = 1 << 4,
     SLURM = 1 << 5,
-    ONLY = 1 << 6
+    ONLY = 1 << 6,
+    DESPITE_CHANGES = 1 << 7
 };
 
 typedef struct {
@@ -29,7 +30,8 @@ static const command commands[] = {
     {"eval", "DIR [KEY=VALUE...]", 1, INT_MAX, OUT | THREADS, eval_command, "Test a run's checkpoint again"},
     {"sweep", "RECIPE [KEY=A,B,C...]", 1, INT_MAX, OUT | STEPS | THREADS | JOBS | SLURM, sweep_command,
      "Run a recipe's variants and seeds, and compare them"},
-    {"resume", "DIR", 1, 1, JOBS | SLURM | ONLY, resume_command, "Continue a stopped run or sweep"},
+    {"resume", "DIR", 1, 1, JOBS | SLURM | ONLY | DESPITE_CHANGES, resume_command,
+     "Continue a stopped run or sweep"},
     {"report", "DIR...", 1, INT_MAX, OUT, report_command, "Write one page that compares runs"},
     {"check", "RECIPE [KEY=VALUE...]", 1, INT_MAX, STEPS, check_command,
      "Check a recipe and print its wiring"},
@@ -80,7 +82,7 @@ static int read_count(sb_arena *arena, const char *flag, char *text, int low, in
 // `argv` starts at the command's name.
 static arguments parse(const command *c, int argc, char **argv) {
     char *out = NULL, *steps = NULL, *threads = NULL, *jobs = NULL, *only = NULL;
-    gboolean json = false, slurm = false;
+    gboolean json = false, slurm = false, despite_changes = false;
     const GOptionEntry flags[] = {
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "The folder to write; by default a new one under runs/",
          "DIR"},
@@ -91,6 +93,8 @@ static arguments parse(const command *c, int argc, char **argv) {
         {"jobs", 0, 0, G_OPTION_ARG_FILENAME, &jobs, "How many of a sweep's jobs run at once", "N"},
         {"slurm", 0, 0, G_OPTION_ARG_NONE, &slurm, "Submit a sweep's jobs to Slurm", NULL},
         {"only", 0, 0, G_OPTION_ARG_FILENAME, &only, "Run one job of a sweep", "JOB"},
+        {"despite-changes", 0, 0, G_OPTION_ARG_NONE, &despite_changes,
+         "Go on even if data files or your own plugins have changed", NULL},
     };
     arguments args = {.arena = sb_arena_new()};
     g_set_prgname(sb_arena_printf(args.arena, "sabir %s", c->name));
@@ -110,6 +114,7 @@ static arguments parse(const command *c, int argc, char **argv) {
     args.out = read_text(args.arena, out);
     args.only = read_text(args.arena, only);
     args.slurm = slurm;
+    args.despite_changes = despite_changes;
     args.jobs = read_count(args.arena, "--jobs", jobs, 1, SB_MOST_JOBS, 0);
     args.json = json;
     args.steps = read_count(args.arena, "--steps", steps, 0, 2000000000, -1);

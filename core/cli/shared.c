@@ -18,7 +18,9 @@ sb_recipe recipe_of(const arguments *args) {
 sb_recipe recipe_of_run(sb_arena *arena, const char *folder) {
     const char *path = sb_arena_printf(arena, "%s/recipe.yaml", folder);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        sb_mistake("%s is not a run folder: there is no %s", folder, path);
+        sb_mistake("%s is not a run folder: there is no %s; a run or sweep that was killed before it began "
+                   "is started again as it was at first",
+                   folder, path);
     return sb_load_recipe(arena, path, NULL);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 #include "recipe/merge.h"
+#include "report/report.h"
+#include "runtime/files.h"
 #include "runtime/run_folder.h"
 #include "sweep/prepare.h"
 #include "sweep/schedule.h"
@@ -26,12 +28,12 @@ static sb_status conclude_sweep(const sb_queue *queue) {
     return SB_FAILURE;
 }
 
-static sb_status carry_out(sb_queue *queue, bool on_slurm) {
+static sb_status carry_out(sb_queue *queue, bool on_slurm, sb_job_body *body) {
     sb_status status = SB_DONE;
     if (on_slurm) {
         sb_submit_queue(queue);
     } else {
-        sb_run_queue(queue, resume_run);
+        sb_run_queue(queue, body);
         status = conclude_sweep(queue);
     }
     sb_close_queue(queue);
@@ -54,14 +56,30 @@ sb_status sweep_command(const arguments *args) {
     if (args->slurm)
         sb_try_slurm(request.slurm, request.threads);
     sb_queue queue = sb_prepare_sweep(args->arena, &sweep, request);
-    return carry_out(&queue, args->slurm);
+    return carry_out(&queue, args->slurm, resume_run);
+}
+
+// A job may have been killed between saying that it is done and writing its page.
+static void tidy_after_kills(const sb_queue *queue) {
+    sb_remove_drafts(queue->path);
+    sb_remove_drafts(sb_arena_printf(queue->arena, "%s/plots", queue->path));
+    for (const sb_queued_job *job = queue->jobs; job < queue->jobs + queue->job_count; job++) {
+        if (job->state == SB_JOB_DONE &&
+            !g_file_test(sb_arena_printf(queue->arena, "%s/report.html", job->folder), G_FILE_TEST_EXISTS)) {
+            sb_remove_drafts(job->folder);
+            sb_write_report(job->folder);
+        }
+    }
 }
 
 sb_status resume_sweep(const arguments *args) {
     const char *path = args->operands[0];
+    sb_job_body *body = args->despite_changes ? resume_changed_run : resume_run;
+    if (args->despite_changes && args->slurm)
+        sb_mistake("--despite-changes does not go with --slurm; resume those jobs by their own folders");
     sb_queue queue = sb_open_queue(args->arena, path, args->only ? -1 : sb_lock_folder(path));
     if (args->only) {
-        const sb_job_state state = sb_run_one_job(&queue, args->only, resume_run);
+        const sb_job_state state = sb_run_one_job(&queue, args->only, body);
         sb_close_queue(&queue);
         return state == SB_JOB_DONE ? SB_DONE : SB_FAILURE;
     }
@@ -69,7 +87,8 @@ sb_status resume_sweep(const arguments *args) {
     const bool any_missing = sb_find_missing(&queue) > 0;
     if (any_missing)
         sb_refuse_if_submitted(&queue);
-    return carry_out(&queue, args->slurm && any_missing);
+    tidy_after_kills(&queue);
+    return carry_out(&queue, args->slurm && any_missing, body);
 }
 
 sb_recipe check_sweep(const arguments *args) {

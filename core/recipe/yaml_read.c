@@ -65,6 +65,7 @@ static const char *likely_cause(const char *text, size_t size, size_t line) {
 static _Noreturn void refuse_syntax(yaml_parser_t *parser, const char *text, size_t size, sb_place start) {
     const yaml_parser_t failed = *parser; // its messages are string literals
     yaml_parser_delete(parser);
+    SB_REQUIRE(failed.problem, "out of memory");
     if (failed.error == YAML_READER_ERROR) {
         yaml_mark_t mark = {0};
         for (size_t i = 0; i < failed.problem_offset; i++)
@@ -76,7 +77,7 @@ static _Noreturn void refuse_syntax(yaml_parser_t *parser, const char *text, siz
     if (failed.context && failed.context_mark.line != failed.problem_mark.line)
         sb_refuse(place, "this is not valid YAML (%s, %s from line %d); %s", failed.problem, failed.context,
                   place_of(start, failed.context_mark).line, fix);
-    sb_refuse(place, "this is not valid YAML (%s); %s", failed.problem ?: "out of memory", fix);
+    sb_refuse(place, "this is not valid YAML (%s); %s", failed.problem, fix);
 }
 
 static const event *gather_events(sb_arena *arena, const char *text, size_t size, sb_place start) {

@@ -4,14 +4,19 @@
 #include <glib.h>
 #include <yaml.h>
 
+// libyaml answers 0 if it could not add something, and would then write the rest without it.
+static int added(int answer) {
+    SB_REQUIRE(answer, "out of memory");
+    return answer;
+}
+
 static int add_text(yaml_document_t *document, const char *text, sb_place place) {
     const bool reads_as_null = !*text || !strcmp(text, "~") || !g_ascii_strcasecmp(text, "null");
-    const int id =
-        yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
-                                 reads_as_null ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
-    if (!id)
+    if (!g_utf8_validate(text, -1, NULL))
         sb_refuse(place, "'%s' is not UTF-8 text, so a recipe cannot hold it", text);
-    return id;
+    return added(
+        yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+                                 reads_as_null ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE));
 }
 
 // Lists and short maps of single values read best on one line.
@@ -24,21 +29,21 @@ static bool fits_a_line(const sb_value *map) {
 
 static int add_value(yaml_document_t *document, const sb_value *value) {
     if (value->kind == SB_NULL)
-        return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)"null", -1,
-                                        YAML_PLAIN_SCALAR_STYLE);
+        return added(yaml_document_add_scalar(document, NULL, (const yaml_char_t *)"null", -1,
+                                              YAML_PLAIN_SCALAR_STYLE));
     if (value->kind == SB_STRING)
         return add_text(document, value->text, value->place);
     if (value->kind == SB_LIST) {
-        const int id = yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE);
+        const int id = added(yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE));
         SB_EACH (item, value)
-            yaml_document_append_sequence_item(document, id, add_value(document, item));
+            added(yaml_document_append_sequence_item(document, id, add_value(document, item)));
         return id;
     }
-    const int id = yaml_document_add_mapping(
-        document, NULL, fits_a_line(value) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE);
+    const int id = added(yaml_document_add_mapping(
+        document, NULL, fits_a_line(value) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE));
     SB_EACH (item, value) {
         const int key = add_text(document, item->key, item->place);
-        yaml_document_append_mapping_pair(document, id, key, add_value(document, item));
+        added(yaml_document_append_mapping_pair(document, id, key, add_value(document, item)));
     }
     return id;
 }
@@ -61,7 +66,7 @@ const char *sb_yaml_text(sb_arena *arena, const sb_value *value) {
     yaml_emitter_set_width(&emitter, -1);
     SB_REQUIRE(yaml_emitter_dump(&emitter, &document) && yaml_emitter_close(&emitter) &&
                    yaml_emitter_flush(&emitter),
-               "cannot write YAML: %s", emitter.problem);
+               "cannot write YAML: %s", emitter.problem ?: "out of memory");
     yaml_emitter_delete(&emitter);
     return sb_arena_printf(arena, "%s", out->str);
 }

@@ -1,6 +1,5 @@
 #include "folder.h"
-
-#include <sabir/base.h>
+#include "runtime/files.h"
 
 #include <errno.h>
 #include <math.h>
@@ -36,9 +35,7 @@ char *sb_report_path(const char *folder) {
 
 void sb_save_text(const char *folder, const char *name, const GString *text) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents(path, text->str, (gssize)text->len, &error))
-        sb_fail("cannot write the report: %s", error->message);
+    sb_write_derived_file(path, text->str, text->len);
 }
 
 json_t *sb_read_summary(const char *folder) {

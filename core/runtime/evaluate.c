@@ -1,5 +1,6 @@
 #include "runtime/evaluate.h"
 #include "runtime/figures.h"
+#include "runtime/files.h"
 #include "runtime/members.h"
 #include "runtime/play.h"
 
@@ -7,6 +8,7 @@
 #include <glib.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct sb_result_file {
     char *path, *draft;
@@ -22,8 +24,10 @@ sb_results sb_results_new(const char *folder, const char *stage, bool is_final) 
 
 void sb_results_close(sb_results *results, bool keep) {
     for (result_file *file = results->files, *next; file; file = next) {
-        const bool failed = ferror(file->stream) | fclose(file->stream);
-        if (keep && (failed || rename(file->draft, file->path)))
+        const bool is_on_disk =
+            keep && !fflush(file->stream) && !ferror(file->stream) && !fdatasync(fileno(file->stream));
+        const bool is_closed = !fclose(file->stream);
+        if (keep && (!is_on_disk || !is_closed || rename(file->draft, file->path)))
             sb_fail("cannot write %s: %s", file->path, strerror(errno));
         if (!keep)
             remove(file->draft);
@@ -93,7 +97,7 @@ FILE *sb_result_file(sb_node *node, const char *name) {
         }
     }
     result_file *file = g_new(result_file, 1);
-    *file = (result_file){path,          g_strconcat(path, ".part", NULL), NULL, node, results->evaluation,
+    *file = (result_file){path,          g_strconcat(path, SB_DRAFT, NULL), NULL, node, results->evaluation,
                           results->files};
     file->stream = fopen(file->draft, "we");
     SB_REQUIRE(file->stream, "cannot write %s: %s", file->draft, strerror(errno));

@@ -20,5 +20,5 @@ SB_API sb_events sb_open_events(const char *path, bool name_stages);
 SB_API void sb_add_event(const sb_events *events, const char *stage, long long step, double seconds,
                          const char *name, float value);
 
-// The file is only a copy, so a write that failed is a warning here, and does not end the run.
+// Warns if a write has failed.
 SB_API void sb_close_events(const sb_events *events, const char *folder);

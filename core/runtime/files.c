@@ -2,17 +2,42 @@
 
 #include <sabir/dataset.h>
 
+#include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_FOR_SHA = 16 << 20 };
 
-void sb_write_file(const char *path, const void *bytes, size_t size) {
+// GLib alone would leave PATH.XXXXXX after a kill, which cannot be told from a user's PATH.BACKUP.
+static void write_draft_and_rename(const char *path, const void *bytes, size_t size,
+                                   GFileSetContentsFlags flags) {
+    g_autofree char *draft = g_strconcat(path, SB_DRAFT, NULL);
     GError *error = NULL;
-    if (!g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
+    if (!g_file_set_contents_full(draft, bytes, (gssize)size, flags, 0666, &error))
         sb_fail("cannot write %s: %s", path, error->message);
+    // If the draft is gone, another process that wrote the same page has renamed it.
+    SB_REQUIRE(!rename(draft, path) || errno == ENOENT, "cannot write %s: %m", path);
+}
+
+void sb_write_file(const char *path, const void *bytes, size_t size) {
+    write_draft_and_rename(path, bytes, size, G_FILE_SET_CONTENTS_CONSISTENT);
+}
+
+void sb_write_derived_file(const char *path, const void *bytes, size_t size) {
+    write_draft_and_rename(path, bytes, size,
+                           G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING);
+}
+
+void sb_remove_drafts(const char *folder) {
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (strstr(name, SB_DRAFT))
+            remove(path);
+    }
 }
 
 void sb_write_json(const char *path, const json_t *json) {

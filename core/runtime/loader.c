@@ -3,6 +3,7 @@
 #include "recipe/shipped.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <glib.h>
 #include <link.h>
 #include <stdlib.h>
@@ -87,7 +88,9 @@ static bool is_cut_short(const char *path) {
 static const sb_plugin *open_descriptor(const char *path, sb_place asked_at) {
     if (is_cut_short(path))
         sb_refuse(asked_at, "%s is cut short; build or copy it again", path);
+    errno = 0;
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    SB_REQUIRE(library || errno != ENOMEM, "cannot load %s: out of memory", path);
     if (!library)
         sb_refuse(asked_at, "cannot load a plugin: %s; rebuild it against this Sabir (%s)", dlerror(),
                   SB_VERSION);

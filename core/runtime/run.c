@@ -51,6 +51,11 @@ static void save(run *r) {
     r->saved_step = r->at.step;
 }
 
+static void recall_failure(sb_status status, const char *message, void *first_message) {
+    (void)status, (void)message;
+    fprintf(stderr, "error: %s\n", (const char *)first_message);
+}
+
 static void note_failure(sb_status status, const char *message, void *context) {
     (void)status;
     run *r = context;
@@ -58,6 +63,7 @@ static void note_failure(sb_status status, const char *message, void *context) {
     if (r->saved > 0)
         fprintf(stderr, "The run failed; %s keeps the last good state, from step %d.\n", r->checkpoint,
                 r->saved_step);
+    sb_on_failure(recall_failure, (void *)message); // on a full disk, the summary fails too
     sb_write_summary(&r->folder, "failed", message, seconds(r), &r->at);
 }
 
@@ -98,6 +104,7 @@ static char *start_history(const run *r, const sb_stage_plan *plan) {
     g_autofree char *to = g_build_filename(folder, "recipe.yaml", NULL), *recipe = NULL;
     gsize size;
     SB_REQUIRE(g_mkdir_with_parents(folder, 0777) == 0, "cannot make %s: %m", folder);
+    sb_remove_drafts(folder);
     SB_REQUIRE(g_file_get_contents(from, &recipe, &size, NULL), "cannot read %s: %m", from);
     sb_write_file(to, recipe, size);
     return folder;
@@ -181,6 +188,8 @@ static sb_outcome carry_on(run *r, bool from_the_start) {
 
     json_object_set_new(r->folder.summary, "guides", sb_guide_levels(r->experiment->plan));
     sb_write_summary(&r->folder, "running", NULL, seconds(r), &r->at);
+    remove(
+        sb_in_folder(&r->folder, "report.html")); // of an earlier stop, which is no longer how things stand
     if (from_the_start) {
         sb_initialise_experiment(r->experiment);
         enter_stage(r, 0);
@@ -208,7 +217,7 @@ int sb_usual_threads(void) {
 
 static run new_run(sb_experiment *experiment, sb_run_folder folder, int threads) {
     run r = {experiment, folder, .checkpoint = sb_in_folder(&folder, SB_CHECKPOINT), .started = sb_clock()};
-    r.at = (sb_position){.threads = threads ?: sb_usual_threads(),
+    r.at = (sb_position){.threads = threads,
                          .metrics = json_object(),
                          .undefined = json_object(),
                          .means = {.arena = folder.arena}};
@@ -217,12 +226,14 @@ static run new_run(sb_experiment *experiment, sb_run_folder folder, int threads)
 
 sb_outcome sb_run(sb_experiment *experiment, const char *folder, int threads) {
     sb_check_beginnings(experiment, 0);
-    run r = new_run(experiment, sb_create_run_folder(folder, experiment), threads);
+    threads = threads ?: sb_usual_threads();
+    run r = new_run(experiment, sb_create_run_folder(folder, experiment, threads), threads);
     return carry_on(&r, true);
 }
 
-sb_outcome sb_resume(sb_experiment *experiment, const char *folder) {
-    run r = new_run(experiment, sb_reopen_run_folder(experiment->workspace.arena, folder), 0);
+sb_outcome sb_resume(sb_experiment *experiment, const char *folder, bool despite_changes) {
+    run r =
+        new_run(experiment, sb_reopen_run_folder(experiment->workspace.arena, folder), sb_usual_threads());
     const bool has_begun = g_file_test(r.checkpoint, G_FILE_TEST_EXISTS);
     if (has_begun) {
         sb_restore_checkpoint(r.checkpoint, experiment, &r.at);
@@ -230,8 +241,9 @@ sb_outcome sb_resume(sb_experiment *experiment, const char *folder) {
         r.saved_step = r.at.step;
     }
     sb_check_beginnings(experiment, has_begun ? r.at.stage + 1 : 0);
-    sb_rewind_run_folder(&r.folder, experiment, &r.at);
-    if (!has_begun) // killed in its first moments
-        r.at.threads = (int)json_integer_value(json_object_get(r.folder.summary, "threads")) ?: r.at.threads;
+    sb_rewind_run_folder(&r.folder, experiment, &r.at, despite_changes);
+    const json_int_t threads = json_integer_value(json_object_get(r.folder.summary, "threads"));
+    if (!has_begun && threads >= 1 && threads <= SB_MAX_THREADS) // killed in its first moments
+        r.at.threads = (int)threads;
     return carry_on(&r, !has_begun);
 }

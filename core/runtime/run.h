@@ -14,5 +14,6 @@ SB_API int sb_usual_threads(void);
 // With `folder` NULL, a new one under runs/. With `threads` 0, as many as there are cores.
 SB_API sb_outcome sb_run(sb_experiment *experiment, const char *folder, int threads);
 
-// `experiment` comes from the folder's recipe.yaml.
-SB_API sb_outcome sb_resume(sb_experiment *experiment, const char *folder);
+// `experiment` comes from the folder's recipe.yaml. Inputs that have changed are refused, unless
+// `despite_changes`.
+SB_API sb_outcome sb_resume(sb_experiment *experiment, const char *folder, bool despite_changes);

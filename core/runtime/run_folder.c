@@ -2,6 +2,7 @@
 #include "recipe/vars.h"
 #include "recipe/yaml_text.h"
 #include "runtime/files.h"
+#include "runtime/inputs.h"
 #include "tensor/isa.h"
 
 #include <errno.h>
@@ -56,30 +57,17 @@ const char *sb_make_folder(sb_arena *arena, const char *path, const char *name) 
     return path ?: new_folder_for(arena, name);
 }
 
-static void add_hashes(json_t *hashes, const sb_value *paths) {
-    SB_EACH (path, paths) {
-        const bool is_hashed = path->key && g_str_has_prefix(path->key, "xxh3:"); // by sb_depends_on_hash
-        if (!is_hashed && !g_file_test(path->text, G_FILE_TEST_IS_REGULAR)) // a pipe cannot be read twice
-            continue;
-        g_autofree char *hash = is_hashed ? g_strdup(path->key) : sb_file_hash(path->text);
-        g_autofree char *name = g_utf8_make_valid(path->text, -1);
-        json_object_set_new(hashes, name, json_string(hash));
-    }
-}
-
 static json_t *first_summary(const sb_experiment *experiment) {
     const sb_plan *plan = experiment->plan;
     sb_arena *arena = plan->recipe.arena;
-    json_t *vars = json_object(), *inputs = json_object();
+    json_t *vars = json_object();
     SB_EACH (var, sb_expand(arena, plan->recipe.root, sb_get(plan->recipe.root, "vars"))) {
         g_autofree char *text = g_strdup(var->kind == SB_STRING ? var->text : sb_yaml_text(arena, var));
         json_object_set_new(vars, var->key, sb_text_json(g_strchomp(text)));
     }
-    add_hashes(inputs, plan->recipe.files);
-    add_hashes(inputs, experiment->workspace.inputs);
-    return json_pack("{ss so si so s{ss si} so}", "status", "running", "name",
+    return json_pack("{ss so si so s{ss si} so}", "status", "waiting", "name",
                      sb_text_json(plan->settings.name), "seed", plan->settings.seed, "vars", vars, "versions",
-                     "sabir", SB_VERSION, "format", SB_FORMAT_VERSION, "inputs", inputs);
+                     "sabir", SB_VERSION, "format", SB_FORMAT_VERSION, "inputs", sb_hash_inputs(experiment));
 }
 
 static void open_metrics(sb_run_folder *folder, const char *mode) {
@@ -87,21 +75,42 @@ static void open_metrics(sb_run_folder *folder, const char *mode) {
     SB_REQUIRE(folder->metrics, "cannot open %s/metrics.csv: %s", folder->path, strerror(errno));
 }
 
+static void flush(const sb_run_folder *folder, FILE *file, const char *name) {
+    SB_REQUIRE(!fflush(file) && !ferror(file), "cannot write %s/%s: %m", folder->path, name);
+}
+
+static void flush_metrics(sb_run_folder *folder) {
+    flush(folder, folder->metrics, "metrics.csv");
+    flush(folder, folder->events.file, SB_EVENTS);
+}
+
 static void open_events(sb_run_folder *folder, const sb_experiment *experiment) {
     folder->events = sb_open_events(sb_in_folder(folder, SB_EVENTS), experiment->plan->stage_count > 1);
 }
 
-sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experiment) {
+// All that is left of a run that was killed before it had written its recipe.
+static bool is_false_start(const sb_run_folder *folder, const char *name) {
+    json_auto_t *summary =
+        strcmp(name, "summary.json") ? NULL : json_load_file(sb_in_folder(folder, name), 0, NULL);
+    return !g_strcmp0(json_string_value(json_object_get(summary, "status")), "waiting") &&
+           json_object_get(summary, "versions");
+}
+
+sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experiment, int threads) {
     sb_arena *arena = experiment->workspace.arena;
     const char *recipe = sb_yaml_text(arena, experiment->plan->recipe.root);
     sb_run_folder folder = lock_folder(arena, sb_make_folder(arena, path, experiment->plan->settings.name));
     for (int i = 0; i < SB_COUNT(run_files); i++)
-        if (g_file_test(sb_in_folder(&folder, run_files[i]), G_FILE_TEST_EXISTS))
+        if (g_file_test(sb_in_folder(&folder, run_files[i]), G_FILE_TEST_EXISTS) &&
+            !is_false_start(&folder, run_files[i]))
             sb_mistake("%s already holds a run (it has %s), and a run is never overwritten; choose another "
-                       "--out, or "
-                       "continue that run with `sabir resume`",
+                       "--out, or continue that run with `sabir resume`",
                        path, run_files[i]);
+    sb_remove_drafts(folder.path);
     folder.summary = first_summary(experiment);
+    json_object_set_new(folder.summary, "threads", json_integer(threads));
+    sb_write_json(sb_in_folder(&folder, "summary.json"), folder.summary);
+    // From here on the run can be resumed, so the summary had to come first.
     sb_write_file(sb_in_folder(&folder, "recipe.yaml"), recipe, strlen(recipe));
     open_events(&folder, experiment);
     open_metrics(&folder, "we");
@@ -133,23 +142,33 @@ static void replay_row(sb_run_folder *folder, char *line) {
                      folder->earlier_seconds, cells[NAME], (float)g_ascii_strtod(cells[VALUE], NULL));
 }
 
-static void keep_rows(sb_run_folder *folder, int64_t rows) {
+// Reads the header and `rows` lines more, and hands each of those to `use`, if there is one.
+static void read_rows(sb_run_folder *folder, int64_t rows, void (*use)(sb_run_folder *, char *)) {
+    char *line = NULL;
+    size_t capacity = 0;
+    rewind(folder->metrics);
+    for (int64_t row = 0; row <= rows; row++) {
+        const ssize_t length = getline(&line, &capacity, folder->metrics);
+        SB_REQUIRE(length >= 0 || feof(folder->metrics), "cannot read %s/metrics.csv: %m", folder->path);
+        if (length <= 0 || line[length - 1] != '\n')
+            sb_mistake("%s/metrics.csv has lost rows: it ends at line %lld, and the checkpoint counts %llu",
+                       folder->path, (long long)row, (unsigned long long)rows + 1);
+        if (row && use)
+            use(folder, line);
+    }
+    free(line);
+}
+
+static void keep_rows(sb_run_folder *folder, const sb_experiment *experiment, int64_t rows) {
     open_metrics(folder, rows ? "r+e" : "we");
+    if (rows) // first, since if rows are lost, the events are their only copy
+        read_rows(folder, rows, NULL);
+    open_events(folder, experiment);
     if (!rows) {
         fputs(METRICS_HEADER, folder->metrics);
         return;
     }
-    char *line = NULL;
-    size_t capacity = 0;
-    for (int64_t row = 0; row <= rows; row++) {
-        const ssize_t length = getline(&line, &capacity, folder->metrics);
-        if (length <= 0 || line[length - 1] != '\n')
-            sb_mistake("%s/metrics.csv has lost rows: it ends at line %lld, and the checkpoint counts %lld",
-                       folder->path, (long long)row, (long long)rows + 1);
-        if (row)
-            replay_row(folder, line);
-    }
-    free(line);
+    read_rows(folder, rows, replay_row);
     const off_t end = ftello(folder->metrics);
     SB_REQUIRE(!fseeko(folder->metrics, end, SEEK_SET) && !ftruncate(fileno(folder->metrics), end),
                "cannot write %s/metrics.csv: %s", folder->path, strerror(errno));
@@ -166,42 +185,38 @@ static void keep_figures(sb_run_folder *folder, const sb_plan *plan, int finishe
                 json_array_append(folder->figures, figure);
 }
 
-// An atomic write that was killed leaves NAME.XXXXXX behind.
-static void remove_drafts(const sb_run_folder *folder) {
-    g_autoptr(GDir) files = g_dir_open(folder->path, 0, NULL);
-    for (const char *name; files && (name = g_dir_read_name(files));)
-        for (int i = 0; i < SB_COUNT(run_files); i++)
-            if (g_str_has_prefix(name, run_files[i]) &&
-                g_regex_match_simple("^\\.[A-Z0-9]{6}$", name + strlen(run_files[i]), 0, 0))
-                remove(sb_in_folder(folder, name));
+// The run goes on, though its numbers may differ in their last digits from those of an unbroken one.
+static void note_new_surroundings(json_t *summary) {
+    json_t *versions = json_object_get(summary, "versions");
+    const char *version = json_string_value(json_object_get(versions, "sabir")) ?: SB_VERSION;
+    const char *isa = sb_isa_name(sb_current_isa());
+    const char *former_isa = json_string_value(json_object_get(summary, "instruction_set")) ?: isa;
+    if (!strcmp(version, SB_VERSION) && !strcmp(former_isa, isa))
+        return;
+    fprintf(stderr,
+            "note: the run comes from Sabir %s on %s and goes on under %s on %s, so it may not match an "
+            "unbroken one bit for bit\n",
+            version, former_isa, SB_VERSION, isa);
+    json_object_set_new(versions, "resumed_by", json_string(SB_VERSION));
 }
 
-static void check_inputs_stand(const sb_run_folder *folder, const sb_experiment *experiment) {
-    json_auto_t *now = json_object();
-    add_hashes(now, experiment->workspace.inputs);
-    const char *path;
-    json_t *hash;
-    json_object_foreach (now, path, hash) {
-        const json_t *before = json_object_get(json_object_get(folder->summary, "inputs"), path);
-        if (before && !json_equal(before, hash))
-            sb_mistake("%s has changed since the run in %s began; put the old file back, or start a new run",
-                       path, folder->path);
-    }
-}
-
-void sb_rewind_run_folder(sb_run_folder *folder, const sb_experiment *experiment,
-                          const sb_position *position) {
+void sb_rewind_run_folder(sb_run_folder *folder, const sb_experiment *experiment, const sb_position *position,
+                          bool despite_changes) {
     const char *summary = sb_in_folder(folder, "summary.json");
     folder->summary = g_file_test(summary, G_FILE_TEST_EXISTS) ? sb_read_json(summary) : json_object();
+    if (!json_is_object(folder->summary))
+        sb_mistake("%s is damaged: it is not a JSON object; remove it, and resume again", summary);
     if (!json_object_get(folder->summary,
                          "inputs")) // the run never began, like a sweep's job that is waiting
         json_object_update_new(folder->summary, first_summary(experiment));
-    if (position->stage < experiment->plan->stage_count)
-        check_inputs_stand(folder, experiment);
+    if (position->stage < experiment->plan->stage_count) {
+        sb_check_inputs(folder->summary, experiment, folder->path, despite_changes);
+        note_new_surroundings(folder->summary);
+    }
     keep_figures(folder, experiment->plan, position->stage);
-    open_events(folder, experiment);
-    keep_rows(folder, position->rows);
-    remove_drafts(folder);
+    keep_rows(folder, experiment, position->rows);
+    flush_metrics(folder);
+    sb_remove_drafts(folder->path);
 }
 
 void sb_close_run_folder(sb_run_folder *folder) {
@@ -219,9 +234,10 @@ void sb_write_metrics(sb_run_folder *folder, const char *stage, double seconds, 
     json_object_foreach (values, name, value) {
         fprintf(folder->metrics, "%s,%d,%.3f,%s,", stage, position->step, seconds, name);
         if (json_is_number(value)) {
-            fprintf(folder->metrics, "%.7g", json_number_value(value));
+            char digits[G_ASCII_DTOSTR_BUF_SIZE]; // the event has what a resumed run would read back
+            fputs(g_ascii_formatd(digits, sizeof digits, "%.7g", json_number_value(value)), folder->metrics);
             sb_add_event(&folder->events, stage, position->step, seconds, name,
-                         (float)json_number_value(value));
+                         (float)g_ascii_strtod(digits, NULL));
             json_object_del(position->undefined, name);
         } else {
             json_object_set(position->undefined, name, value);
@@ -230,13 +246,12 @@ void sb_write_metrics(sb_run_folder *folder, const char *stage, double seconds, 
         json_object_set(position->metrics, name, json_is_number(value) ? value : json_null());
         position->rows++;
     }
-    fflush(folder->events.file);
-    SB_REQUIRE(!fflush(folder->metrics), "cannot write %s/metrics.csv: %s", folder->path, strerror(errno));
+    flush_metrics(folder);
 }
 
 void sb_sync_metrics(sb_run_folder *folder) {
-    SB_REQUIRE(!fflush(folder->metrics) && !fdatasync(fileno(folder->metrics)),
-               "cannot write %s/metrics.csv: %s", folder->path, strerror(errno));
+    flush_metrics(folder);
+    SB_REQUIRE(!fdatasync(fileno(folder->metrics)), "cannot write %s/metrics.csv: %m", folder->path);
 }
 
 void sb_write_figures(sb_run_folder *folder, json_t *more) {

@@ -23,12 +23,12 @@ SB_API const char *sb_make_folder(sb_arena *arena, const char *path, const char 
 SB_API int sb_lock_folder(const char *path);
 
 // With `path` NULL, a new folder under runs/. One that holds a run is refused.
-sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experiment);
+sb_run_folder sb_create_run_folder(const char *path, const sb_experiment *experiment, int threads);
 
 // Takes over a folder; then sb_rewind_run_folder drops what was written after its checkpoint.
 sb_run_folder sb_reopen_run_folder(sb_arena *arena, const char *path);
-void sb_rewind_run_folder(sb_run_folder *folder, const sb_experiment *experiment,
-                          const sb_position *position);
+void sb_rewind_run_folder(sb_run_folder *folder, const sb_experiment *experiment, const sb_position *position,
+                          bool despite_changes);
 
 void sb_close_run_folder(sb_run_folder *folder);
 

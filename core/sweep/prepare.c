@@ -172,6 +172,28 @@ void sb_check_sweep(sb_arena *arena, const sb_sweep *sweep, int steps) {
     finish_checking(&c);
 }
 
+// The draft of sweep.json is there from before the first job's folder until the sweep can be resumed.
+static const char *draft_of_record(sb_arena *arena, const char *path) {
+    return sb_arena_printf(arena, "%s/" SB_SWEEP_FILE SB_DRAFT, path);
+}
+
+// Removes the folders of jobs that a sweep had laid out, and not begun, when it was killed.
+static void clear_false_start(sb_arena *arena, const char *path) {
+    if (sb_is_sweep_folder(path) || !g_file_test(draft_of_record(arena, path), G_FILE_TEST_EXISTS))
+        return;
+    g_autoptr(GDir) jobs = g_dir_open(path, 0, NULL);
+    for (const char *name; jobs && (name = g_dir_read_name(jobs));) {
+        const char *job = sb_arena_printf(arena, "%s/%s", path, name);
+        if (g_file_test(sb_arena_printf(arena, "%s/metrics.csv", job), G_FILE_TEST_EXISTS))
+            continue;
+        sb_remove_drafts(job);
+        remove(sb_arena_printf(arena, "%s/recipe.yaml", job));
+        remove(sb_arena_printf(arena, "%s/summary.json", job));
+        rmdir(job);
+    }
+    sb_remove_drafts(path);
+}
+
 static void refuse_unless_empty(const char *path) {
     if (sb_is_sweep_folder(path))
         sb_mistake(
@@ -200,6 +222,7 @@ sb_queue sb_prepare_sweep(sb_arena *arena, const sb_sweep *sweep, sb_sweep_reque
     const bool is_new = !request.out || !g_file_test(request.out, G_FILE_TEST_EXISTS);
     const char *path = sb_make_folder(arena, request.out, sweep->name);
     const int lock = sb_lock_folder(path);
+    clear_false_start(arena, path);
     refuse_unless_empty(path);
 
     const char *absolute = sb_absolute_path(arena, sb_text_new(arena, path, (sb_place){path, 0}));
@@ -210,6 +233,8 @@ sb_queue sb_prepare_sweep(sb_arena *arena, const sb_sweep *sweep, sb_sweep_reque
         json_array_append_new(described, check_job(&c, &sweep->jobs[i], request.threads));
     finish_checking(&c);
 
+    FILE *draft = fopen(draft_of_record(arena, path), "we");
+    SB_REQUIRE(draft && !fclose(draft), "cannot write in %s: %m", path);
     json_t *jobs = json_array();
     for (int i = 0; i < sweep->job_count; i++)
         json_array_append(jobs, write_job(arena, path, &sweep->jobs[i], json_array_get(described, i)));

@@ -26,9 +26,13 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
+int remove_tree(const char *path) {
+    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
 int leave_scratch_folder(void **state) {
     (void)state;
-    const int failed = chdir("/") || nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    const int failed = chdir("/") || remove_tree(scratch);
     g_free(scratch);
     g_ptr_array_unref(texts);
     json_decref(documents);
@@ -43,16 +47,25 @@ const char *text(const char *format, ...) {
     return keep(made);
 }
 
-GSubprocess *start_sabir(const char *const *arguments) {
+GSubprocess *start_sabir_in(surroundings around, const char *const *arguments) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (; around.wrapper && *around.wrapper; around.wrapper++)
+        g_strv_builder_add(builder, *around.wrapper);
     g_strv_builder_add(builder, BUILD_DIR "/sabir");
     for (; *arguments; arguments++)
         g_strv_builder_add(builder, *arguments);
     g_auto(GStrv) command = g_strv_builder_end(builder);
-    GSubprocess *process = g_subprocess_newv(
-        (const char *const *)command, G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE, NULL);
+    g_autoptr(GSubprocessLauncher) launcher =
+        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE);
+    if (around.prepare)
+        g_subprocess_launcher_set_child_setup(launcher, around.prepare, around.context, NULL);
+    GSubprocess *process = g_subprocess_launcher_spawnv(launcher, (const char *const *)command, NULL);
     assert_non_null(process);
     return process;
+}
+
+GSubprocess *start_sabir(const char *const *arguments) {
+    return start_sabir_in((surroundings){0}, arguments);
 }
 
 static const char *keep_bytes(GBytes *bytes) {
@@ -142,4 +155,8 @@ outcome interrupt(GSubprocess *process, const char *folder, size_t bytes, int si
         g_usleep(200);
     g_subprocess_send_signal(process, signal);
     return wait_for(process);
+}
+
+int number_from(const char *variable, int usual) {
+    return g_getenv(variable) ? (int)g_ascii_strtoll(g_getenv(variable), NULL, 10) : usual;
 }

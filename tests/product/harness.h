@@ -25,6 +25,13 @@ typedef struct {
     const char *out, *err;
 } outcome;
 
+typedef struct {
+    const char *const *wrapper;   // a command that starts sabir, such as `env` or `strace`; or NULL
+    GSpawnChildSetupFunc prepare; // runs in the new process first; or NULL
+    void *context;
+} surroundings;
+
+GSubprocess *start_sabir_in(surroundings around, const char *const *arguments);
 outcome run_sabir(const char *const *arguments); // NULL-terminated
 GSubprocess *start_sabir(const char *const *arguments);
 outcome wait_for(GSubprocess *process);
@@ -39,6 +46,7 @@ void expect_mentions(const char *whole, const char *const *parts); // NULL-termi
 
 void write_text(const char *path, const char *contents); // makes the folders too
 const char *read_text(const char *path);
+int remove_tree(const char *path); // as `remove` does
 bool exists(const char *path);
 bool same_bytes(const char *path, const char *other);
 
@@ -49,3 +57,6 @@ size_t metrics_size(const char *folder);
 
 // Signals the process once it has written `bytes` of metrics.
 outcome interrupt(GSubprocess *process, const char *folder, size_t bytes, int signal);
+
+// How a test is made longer, or given another seed.
+int number_from(const char *variable, int usual);

@@ -1,9 +1,13 @@
 // Whatever goes wrong around a run gives a clear error, and what was saved stays whole.
-#include "harness.h"
+#include "recovery.h"
 
+#include <linux/securebits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define TINY SOURCE_DIR "/tests/fixtures/tiny.yaml"
 #define FRAGILE BUILD_DIR "/tests/fragile/agents/fragile.so"
@@ -36,15 +40,122 @@ static void a_failing_plugin_is_named_and_the_run_resumes(void **state) {
     }
 }
 
-static void a_plugin_that_changed_is_not_resumed(void **state) {
+static void append_to(const char *path, const char *more) {
+    FILE *file = fopen(path, "a");
+    assert_true(file && fputs(more, file) >= 0 && !fclose(file));
+}
+
+static void a_plugin_that_changed_is_resumed_only_on_request(void **state) {
     (void)state;
     write_fragile_recipe("exhaust");
     write_text("trigger", "");
     expect_status(sabir("run", "fragile.yaml", "--out", "run"), 1);
-    FILE *plugin = fopen("mine/agents/fragile.so", "a");
-    fputs("changed", plugin);
-    fclose(plugin);
-    assert_refused(sabir("resume", "run"), "fragile.so has changed");
+    append_to("mine/agents/fragile.so", "changed");
+    assert_refused(sabir("resume", "run"), "fragile.so has changed", "--despite-changes");
+
+    assert_int_equal(rename("mine", "moved"), 0);
+    const surroundings moved = {.wrapper = LIST("env", "SABIR_PLUGIN_PATH=moved")};
+    assert_refused(wait_for(start_sabir_in(moved, LIST("resume", "run"))), "fragile.so has changed");
+    assert_int_equal(rename("moved", "mine"), 0);
+
+    assert_mentions(expect_status(sabir("resume", "run", "--despite-changes"), 1).err, "note: ", "memory");
+    assert_int_equal(remove("trigger"), 0);
+    sabir_ok("resume", "run"); // the change has been accepted
+    assert_int_equal(json_object_size(json_object_get(summary_of("run"), "changed")), 1);
+}
+
+static void await_checkpoint(GSubprocess *process) {
+    while (!exists("run/checkpoint.safetensors") && g_subprocess_get_identifier(process))
+        g_usleep(1000);
+}
+
+static void stop_early(const char *const *command) {
+    GSubprocess *process = start_sabir(command);
+    await_checkpoint(process);
+    g_subprocess_send_signal(process, SIGTERM);
+    assert_mentions(wait_for(process).err, "Stopped and saved");
+}
+
+static void data_that_changed_is_not_resumed(void **state) {
+    (void)state;
+    write_text("items.csv", "colour,shape\nred,star\nred,ring\nblue,star\nblue,ring\n");
+    stop_early(LIST("run", RECIPES "symbolic/reconstruction.yaml", "data=items.csv", "--steps=1000000",
+                    "--out=run"));
+    const char *metrics = read_text("run/metrics.csv");
+    append_to("items.csv", "red,star\n");
+    assert_refused(sabir("resume", "run"), "items.csv has changed");
+    assert_string_equal(read_text("run/metrics.csv"), metrics);
+}
+
+static void a_flipped_bit_in_a_checkpoint_is_noticed(void **state) {
+    (void)state;
+    sabir_ok("run", TINY, "--out", "run");
+    g_autofree char *bytes = NULL;
+    gsize size;
+    assert_true(g_file_get_contents("run/checkpoint.safetensors", &bytes, &size, NULL));
+    char *const places[] = {strstr(bytes + 8, "threads") + strlen("threads\\\":"), bytes + size / 2,
+                            bytes + size - 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        *places[i] ^= 1;
+        assert_true(g_file_set_contents("run/checkpoint.safetensors", bytes, (gssize)size, NULL));
+        assert_refused(sabir(i % 2 ? "eval" : "resume", "run"), "run/checkpoint.safetensors is damaged",
+                       "checksum");
+        *places[i] ^= 1;
+    }
+}
+
+static void lost_rows_leave_the_events_alone(void **state) {
+    (void)state;
+    run_unbroken(LIST("run", TINY, "--out", "run"));
+    sabir_ok("run", TINY, "--out", "run");
+    const char *metrics = read_text("run/metrics.csv");
+    assert_int_equal(truncate("run/metrics.csv", 100), 0);
+    assert_refused(sabir("resume", "run"), "metrics.csv has lost rows");
+    write_text("run/metrics.csv", metrics);
+    assert_as_if_unbroken();
+}
+
+static void a_resume_removes_none_of_the_users_files(void **state) {
+    (void)state;
+    sabir_ok("run", TINY, "--out", "run");
+    write_text("run/checkpoint.safetensors.BACKUP", "mine");
+    sabir_ok("resume", "run");
+    assert_true(exists("run/checkpoint.safetensors.BACKUP"));
+}
+
+static void a_sweep_writes_the_pages_that_its_jobs_did_not(void **state) {
+    (void)state;
+    sabir_ok("sweep", TINY, "seed=100", "--out", "run");
+    assert_int_equal(remove("run/job/report.html"), 0);
+    sabir_ok("resume", "run");
+    assert_true(exists("run/job/report.html"));
+}
+
+// Root keeps its user number, and so its files, but starts programs without its power over permissions.
+static void give_up_privileges(void *context) {
+    (void)context;
+    prctl(PR_SET_SECUREBITS, SECBIT_NOROOT);
+}
+
+static void an_unwritable_folder_is_named_and_can_still_be_read(void **state) {
+    (void)state;
+    const surroundings humble = {.prepare = give_up_privileges};
+    GSubprocess *process = start_sabir_in(humble, LIST("run", TINY, "--steps=1000000", "--out=run"));
+    await_checkpoint(process);
+    assert_int_equal(chmod("run", 0555), 0);
+    g_subprocess_send_signal(process, SIGTERM);
+    const outcome stopped = wait_for(process),
+                  resumed = wait_for(start_sabir_in(humble, LIST("resume", "run"))),
+                  inside = wait_for(start_sabir_in(humble, LIST("run", TINY, "--out=run/inner"))),
+                  reported = wait_for(start_sabir_in(humble, LIST("report", "run"))),
+                  tested = wait_for(start_sabir_in(humble, LIST("eval", "run", "--out=tested")));
+    assert_int_equal(chmod("run", 0755), 0);
+    assert_mentions(expect_status(stopped, 1).err, "cannot write run/checkpoint", "Permission denied",
+                    "last good");
+    assert_refused(resumed, "folder run", "Permission denied");
+    assert_refused(inside, "run/inner", "Permission denied");
+    assert_mentions(expect_status(reported, 1).err, "run/report.html", "Permission denied");
+    expect_status(tested, 0);
 }
 
 // A limit on file size stands in for the disk.
@@ -66,7 +177,7 @@ static void a_full_disk_loses_nothing(void **state) {
     assert_mentions(expect_status(on_a_full_disk(20000, LIST("run", "wordy.yaml", "--out", "run")), 1).err,
                     "cannot write", "checkpoint");
     assert_mentions(expect_status(on_a_full_disk(180000, LIST("resume", "run")), 1).err, "cannot write",
-                    "metrics.csv");
+                    "events", "last good state");
     assert_mentions(expect_status(on_a_full_disk(20000, LIST("resume", "run")), 1).err, "cannot write");
     sabir_ok("resume", "run");
     assert_true(same_bytes("whole/checkpoint.safetensors", "run/checkpoint.safetensors"));
@@ -77,12 +188,12 @@ static void a_second_process_is_turned_away(void **state) {
     (void)state;
     GSubprocess *first =
         start_sabir(LIST("run", TINY, "--steps", "1000000", "--threads", "1", "--out", "run"));
-    while (!exists("run/checkpoint.safetensors") && g_subprocess_get_identifier(first))
-        g_usleep(1000);
-    const outcome second = sabir("resume", "run");
+    await_checkpoint(first);
+    const outcome second = sabir("resume", "run"), third = sabir("run", TINY, "--out", "run");
     g_subprocess_send_signal(first, SIGTERM);
     assert_mentions(wait_for(first).err, "Stopped and saved");
     assert_refused(second, "another sabir is running");
+    assert_refused(third, "another sabir is running");
 }
 
 static void a_folder_that_cannot_be_made_is_named(void **state) {
@@ -94,7 +205,13 @@ static void a_folder_that_cannot_be_made_is_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         PRODUCT_TEST(a_failing_plugin_is_named_and_the_run_resumes),
-        PRODUCT_TEST(a_plugin_that_changed_is_not_resumed),
+        PRODUCT_TEST(a_plugin_that_changed_is_resumed_only_on_request),
+        PRODUCT_TEST(data_that_changed_is_not_resumed),
+        PRODUCT_TEST(a_flipped_bit_in_a_checkpoint_is_noticed),
+        PRODUCT_TEST(lost_rows_leave_the_events_alone),
+        PRODUCT_TEST(a_resume_removes_none_of_the_users_files),
+        PRODUCT_TEST(a_sweep_writes_the_pages_that_its_jobs_did_not),
+        PRODUCT_TEST(an_unwritable_folder_is_named_and_can_still_be_read),
         PRODUCT_TEST(a_full_disk_loses_nothing),
         PRODUCT_TEST(a_second_process_is_turned_away),
         PRODUCT_TEST(a_folder_that_cannot_be_made_is_named),

@@ -24,6 +24,7 @@ static void format_1_opens_and_resumes(void **state) {
     assert_true(final_metric("tested", "test/accuracy") == 1);
 
     sabir_ok("resume", "run");
+    assert_string_equal(json_string_value(json_object_get(summary_of("run"), "status")), "done");
     assert_true(g_str_has_prefix(read_text("run/metrics.csv"), metrics));
     assert_mentions(read_text("run/metrics.csv"), "\nsecond,2000,", "\nsecond,3000,");
     assert_true(final_metric("run", "test/accuracy") > 0.8);
