@@ -239,10 +239,10 @@ static net make_clear_net(const net_form *form, uint64_t seed) {
     return n;
 }
 
-// Relative to the largest expected value.
+// Relative to the largest expected value. Winograd's method leaves rounding errors even where all are zero.
 static void assert_matches(const float *got, const double *expected, size_t count) {
     assert_non_null(got);
-    double largest = 0;
+    double largest = 0.01;
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, fabs(expected[i]));
     for (size_t i = 0; i < count; i++)
@@ -284,6 +284,12 @@ static void fixed_shapes_match_the_twin(void **state) {
          4,
          {{7, 1, 3, 3, 0, 0}, {1, 3, 2, 17, 1, 2}}}, // rows longer than a band; strides that skip
         {2, 20, 21, 3, {{3, 1, 1, 8, 19, 1}}},       // more places in a window than a byte can count
+        {11, 30, 30, 1, {{3, 1, 1, 17, 2, 2}, {3, 1, 1, 9, 2, 1}}}, // several groups, by the dense method
+        {2,
+         19,
+         22,
+         2,
+         {{1, 1, 0, 9, 0, 0}, {5, 3, 2, 6, 2, 2}}}, // a stride that a gradient passes back through
         {2, 6, 5, 3, {{5, INT32_MAX, 1, 8, 1, INT32_MAX}}},
     };
     for (int i = 0; i < SB_COUNT(forms); i++) {

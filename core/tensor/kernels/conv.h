@@ -1,5 +1,4 @@
-// A stack of convolutions, as its kernels see it. Each image goes through all the layers while it is in
-// cache.
+// A stack of convolutions, as its kernels see it.
 #pragma once
 
 #include "tensor/isa.h"
@@ -12,13 +11,13 @@ typedef struct {
     conv_map in, sums, out; // `sums` is the map before pooling
     int kernel, stride, padding;
     int pool, pool_stride; // 1 and 1 without pooling
-    bool reads_bytes;
+    bool reads_bytes, in_bf16;
     const float *weight, *bias;
     float *weight_grad, *bias_grad; // set for the backward pass; either may be NULL
 
     // One map for each image or, where no pass will read them again, NULL.
     float *outputs;
-    uint16_t *winners; // where in its window each output was; a pixel has winners_a_pixel of them
+    uint16_t *winners; // where in its window each output was, as dy << 8 | dx; winners_a_pixel to a pixel
 } conv_layer;
 
 typedef struct {

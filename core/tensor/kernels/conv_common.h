@@ -4,13 +4,6 @@
 #include "tensor/kernels/conv.h"
 #include "tensor/kernels/vector.h"
 
-// For stamping out a function for each size of tile.
-#define UP_TO_8(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
-#define UP_TO_11(X, v) UP_TO_8(X, v) X(9, v) X(10, v) X(11, v)
-#define UP_TO_20(X, v) \
-    UP_TO_11(X, v) X(12, v) X(13, v) X(14, v) X(15, v) X(16, v) X(17, v) X(18, v) X(19, v) X(20, v)
-#define UP_TO_28(X, v) UP_TO_20(X, v) X(21, v) X(22, v) X(23, v) X(24, v) X(25, v) X(26, v) X(27, v) X(28, v)
-
 // The fewest pieces, of sizes that differ by one at most, the longer ones first.
 typedef struct {
     int size, longer_until;
@@ -30,6 +23,23 @@ INLINE size_t reserve(size_t *used, size_t count) {
     size_t start = *used;
     *used += (count + 15) / 16 * 16;
     return start;
+}
+
+// A map's channels, in whole vectors.
+INLINE int depth_of(conv_map map) {
+    return round_up(map.channels, LANES);
+}
+
+// Of a map whose pixels are whole vectors.
+INLINE size_t deep_size(conv_map map) {
+    return (size_t)map.height * map.width * depth_of(map);
+}
+
+// Hides where a pointer came from, or gcc keeps an offset for each address in a tile, and runs out of
+// registers.
+INLINE void *opaque(const void *pointer) {
+    __asm__("" : "+r"(pointer));
+    return (void *)pointer;
 }
 
 // Into the second-level cache. Its callers are INLINE too, or gcc drops them as having no effect.
@@ -73,6 +83,10 @@ INLINE vfloat load_input(const void *row, bool bytes, ptrdiff_t at, int count) {
 
 INLINE size_t input_value_size(const conv_layer *layer) {
     return layer->reads_bytes ? 1 : sizeof(float);
+}
+
+INLINE size_t input_size(const conv_layer *layer) {
+    return map_size(layer->in) * input_value_size(layer);
 }
 
 // Row y of a layer's input, or NULL if it is padding.

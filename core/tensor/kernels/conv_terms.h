@@ -1,81 +1,108 @@
-// Weighted sums of scattered vectors, which are all the arithmetic of a convolution's backward pass.
+// The arithmetic of a sparse backward pass: patches of a plane, whose cells are one vector each, times
+// factors.
 #pragma once
 
 #include "tensor/kernels/conv_common.h"
 
 typedef struct {
-    int offset;
+    int offset; // of a patch in the plane
     float factor;
 } term;
 
+// Each channel has a list of terms, and a filter of side x side vectors.
 typedef struct {
-    const term *begin, *end; // not empty
-    float *to;
-} term_list;
-
-// Each list adds to the patch at `to` the sum over its terms of factor x the patch at from + offset.
-// One side's vectors are consecutive, and the other's are `scattered`, at these offsets.
-typedef struct {
-    const term_list *lists;
-    int count;
+    int channels, side;
+    const term *terms;
+    const int *ends; // of each channel's terms
+    ptrdiff_t pitch; // of the plane
+    bool gathers;    // a filter gains its terms' patches; or else each patch gains the filter
     const float *from;
-    const int *scattered;
-} term_sums;
+    float *to;
+} term_job;
 
-// A scattered source takes a pointer register as well as a vector one.
-enum { MOST_GATHERED = 11, MOST_SCATTERED = REGISTERS - 4 };
+enum { WIDEST_TILE = 5 };
 
-INLINE void add_vectors(bool gathers, int vectors, const term_sums *job, ptrdiff_t first) {
-    const int *scattered = job->scattered + first;
-    const float *sources[REGISTERS], *packed = job->from + first * LANES;
-    UNROLLED (v, vectors)
-        sources[v] = gathers ? job->from + scattered[v] : NULL;
-    for (const term_list *list = job->lists, *last = list + job->count; list < last; list++) {
-        vfloat sums[REGISTERS];
-        const term *t = list->begin, *end = list->end;
-        UNROLLED (v, vectors)
-            sums[v] = splat(0);
+INLINE int tallest_tile(int columns) {
+    return SB_MIN((REGISTERS - 3) / columns, WIDEST_TILE);
+}
+
+INLINE void gather_tile(int rows, int columns, const term_job *job, const float *plane, float *filter) {
+    const ptrdiff_t pitch = job->pitch, side = job->side;
+    const term *t = job->terms;
+    for (int channel = 0; channel < job->channels; channel++, filter += side * side * LANES) {
+        const term *end = job->terms + job->ends[channel];
+        if (t == end)
+            continue;
+        vfloat sums[WIDEST_TILE][WIDEST_TILE];
+        UNROLLED (y, rows)
+            UNROLLED (x, columns)
+                sums[y][x] = splat(0);
         do {
-            UNROLLED (v, vectors)
-                sums[v] += t->factor *
-                           load(gathers ? sources[v] + t->offset : packed + t->offset + (ptrdiff_t)v * LANES);
+            const float *patch = opaque(plane + t->offset);
+            UNROLLED (y, rows) {
+                const float *row = opaque(patch + y * pitch);
+                UNROLLED (x, columns)
+                    sums[y][x] += t->factor * load(row + (ptrdiff_t)x * LANES);
+            }
         } while (++t < end);
-        float *to = list->to + (gathers ? first * LANES : 0);
-        UNROLLED (v, vectors) {
-            float *sum = to + (gathers ? v * LANES : scattered[v]);
-            store(sum, load(sum) + sums[v]);
+        UNROLLED (y, rows)
+            UNROLLED (x, columns) {
+                float *sum = filter + (y * side + x) * LANES;
+                store(sum, load(sum) + sums[y][x]);
+            }
+    }
+}
+
+INLINE void scatter_tile(int rows, int columns, const term_job *job, const float *filter, float *plane) {
+    const ptrdiff_t pitch = job->pitch, side = job->side;
+    const term *t = job->terms;
+    for (int channel = 0; channel < job->channels; channel++, filter += side * side * LANES) {
+        vfloat weights[WIDEST_TILE][WIDEST_TILE];
+        UNROLLED (y, rows)
+            UNROLLED (x, columns)
+                weights[y][x] = load(filter + (y * side + x) * LANES);
+        for (const term *end = job->terms + job->ends[channel]; t < end; t++) {
+            const term each = *t;
+            const float *patch = opaque(plane + each.offset);
+            UNROLLED (y, rows) {
+                float *sum = opaque(patch + y * pitch);
+                UNROLLED (x, columns) {
+                    store(sum, load(sum) + each.factor * weights[y][x]);
+                    sum += LANES;
+                }
+            }
         }
     }
 }
 
-typedef void adder(const term_sums *job, ptrdiff_t first);
+typedef void term_tile(const term_job *job, ptrdiff_t in_plane, ptrdiff_t in_filter);
 
-#define ADDER(vectors, gathers)                                                    \
-    static void add_##vectors##_##gathers(const term_sums *job, ptrdiff_t first) { \
-        if ((vectors) <= MOST_SCATTERED)                                           \
-            add_vectors(gathers, vectors, job, first);                             \
+#define TILE(rows, columns)                                                                              \
+    static void terms_##rows##_##columns(const term_job *job, ptrdiff_t in_plane, ptrdiff_t in_filter) { \
+        if ((rows) > tallest_tile(columns))                                                              \
+            return;                                                                                      \
+        if (job->gathers)                                                                                \
+            gather_tile(rows, columns, job, job->from + in_plane, job->to + in_filter);                  \
+        else                                                                                             \
+            scatter_tile(rows, columns, job, job->from + in_filter, job->to + in_plane);                 \
     }
-#define ADDER_NAME(vectors, gathers) add_##vectors##_##gathers,
+#define TILE_NAME(rows, columns) terms_##rows##_##columns,
+#define TILE_ROW(X, rows) X(rows, 1) X(rows, 2) X(rows, 3) X(rows, 4) X(rows, 5)
+#define ALL_TILES(X) TILE_ROW(X, 1) TILE_ROW(X, 2) TILE_ROW(X, 3) TILE_ROW(X, 4) TILE_ROW(X, 5)
 
-UP_TO_11(ADDER, 1)
-UP_TO_28(ADDER, 0)
+ALL_TILES(TILE)
 
-// A few vectors at a time over all the lists, so that their sources stay in the first-level cache.
-static void add_in_pieces(adder *const *adders, int most, const term_sums *job, int begin, int end) {
-    even_cuts cuts = cut_evenly(end - begin, most);
-    for (int v = begin, piece; v < end; v += piece) {
-        piece = piece_at(cuts, v - begin);
-        adders[piece - 1](job, v);
+// As much of a filter at a time as the registers hold.
+static void add_terms(const term_job *job) {
+    static term_tile *const tiles[] = {ALL_TILES(TILE_NAME)};
+    even_cuts across = cut_evenly(job->side, WIDEST_TILE);
+    for (int x = 0, columns; x < job->side; x += columns) {
+        columns = piece_at(across, x);
+        even_cuts down = cut_evenly(job->side, tallest_tile(columns));
+        for (int y = 0, rows; y < job->side; y += rows) {
+            rows = piece_at(down, y);
+            tiles[(rows - 1) * WIDEST_TILE + columns - 1](job, y * job->pitch + (ptrdiff_t)x * LANES,
+                                                          ((ptrdiff_t)y * job->side + x) * LANES);
+        }
     }
-}
-
-// Vectors [begin, end) of each patch, from scattered sources.
-static void gather_terms(const term_sums *job, int begin, int end) {
-    static adder *const adders[] = {UP_TO_11(ADDER_NAME, 1)};
-    add_in_pieces(adders, MOST_GATHERED, job, begin, end);
-}
-
-static void scatter_terms(const term_sums *job, int vectors) {
-    static adder *const adders[] = {UP_TO_28(ADDER_NAME, 0)};
-    add_in_pieces(adders, MOST_SCATTERED, job, 0, vectors);
 }

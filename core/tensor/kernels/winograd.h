@@ -5,7 +5,15 @@
 
 #include "tensor/kernels/conv_common.h"
 
-enum { MOST_POINTS = 8 };
+// On random data, 6, 8 and 10 points magnify rounding errors 2.2, 4.5 and 11 times.
+enum { MOST_POINTS = 10, MOST_POINTS_IN_BF16 = 6 };
+
+// Calls `function` with the number of points as a constant.
+#define WITH_POINTS(points, function, ...)      \
+    ((points) == 1   ? function(1, __VA_ARGS__) \
+     : (points) == 6 ? function(6, __VA_ARGS__) \
+     : (points) == 8 ? function(8, __VA_ARGS__) \
+                     : function(MOST_POINTS, __VA_ARGS__))
 
 INLINE int point_pairs(int points) {
     return (points - 1) / 2;
@@ -13,7 +21,8 @@ INLINE int point_pairs(int points) {
 
 // Exact in binary, and spread about 1 so as to keep rounding errors small.
 INLINE float pair_value(int points, int pair) {
-    return points == 6 ? (pair ? 1.5F : 0.625F) : (float)(1 << pair) / 2;
+    static const float values[][4] = {{0.625F, 1.5F}, {0.5F, 1, 2}, {0.4375F, 0.75F, 1.25F, 2.5F}};
+    return values[(points - 6) / 2][pair];
 }
 
 // The product of (x^2 - a^2) over all pairs but `skipped`, applied to `in` as a filter.
@@ -51,6 +60,22 @@ INLINE vfloat points_to_output(int points, const vfloat *at, int index, int outp
         sum += power * (index % 2 ? plus - minus : plus + minus);
     }
     return sum;
+}
+
+// The transpose of points_to_output. `grads` is filled up to `points` with zeros; `last` is its last output.
+INLINE void grads_to_points(int points, const vfloat *grads, vfloat last, vfloat *at) {
+    at[points - 1] = last;
+    at[0] = grads[0];
+    UNROLLED (pair, point_pairs(points)) {
+        float a = pair_value(points, pair);
+        vfloat even = grads[points - 2], odd = grads[points - 1];
+        UNROLLED (i, point_pairs(points)) {
+            even = grads[points - 4 - 2 * i] + a * a * even;
+            odd = grads[points - 3 - 2 * i] + a * a * odd;
+        }
+        at[2 * pair + 1] = even + a * odd;
+        at[2 * pair + 2] = even - a * odd;
+    }
 }
 
 INLINE double point_value(int points, int point) {

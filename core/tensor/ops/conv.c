@@ -44,7 +44,8 @@ static conv_layer describe_layer(const sb_conv *layer, int number, conv_map in) 
                "sb_conv_stack: an input of %d x %d is too small for layer %d", in.height, in.width, number);
     conv_map sums = {side_before_pool(in.height, kernel, layer), side_before_pool(in.width, kernel, layer),
                      channels};
-    double padded_input = (in.height + 2. * layer->padding) * (in.width + 2. * layer->padding) * in.channels;
+    double padded_input =
+        (in.height + 2. * layer->padding) * (in.width + 2. * layer->padding) * SB_MAX(in.channels, 4);
     SB_REQUIRE(padded_input <= LARGEST_MAP &&
                    (double)sums.height * sums.width * (channels + 15.) <= LARGEST_MAP &&
                    layer->weight->size <= LARGEST_MAP / 16,
@@ -61,6 +62,7 @@ static conv_layer describe_layer(const sb_conv *layer, int number, conv_map in) 
                         .pool = layer->pool ? layer->pool : 1,
                         .pool_stride = layer->pool ? SB_MIN(layer->pool_stride, longest) : 1,
                         .reads_bytes = number == 1,
+                        .in_bf16 = sb_uses_bf16(),
                         .weight = layer->weight->f32,
                         .bias = layer->bias->f32};
 }
