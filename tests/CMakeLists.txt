@@ -29,8 +29,9 @@ function(add_tests area)
   endforeach()
 endfunction()
 
+string(COMPARE NOTEQUAL "${SABIR_SANITIZE}" "" sanitized)
 add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
-                        SANITIZED=$<BOOL:${SABIR_SANITIZE}>)
+                        SANITIZED=${sanitized})
 add_tests(tensor sabir_nn)
 add_tests(report sabir_report)
 add_subdirectory(fuzz)
