@@ -6,7 +6,7 @@ const sb_option sb_recipe_options[] = {
     SB_TEXT(sb_recipe_settings, name, "", "what reports and run folders call the recipe"),
     SB_INT(sb_recipe_settings, seed, 0, 0, INT_MAX, "keys every random stream"),
     SB_ENUM(sb_recipe_settings, precision, "fp32", "fp32|bf16",
-            "bf16 rounds the factors of matrix products, on processors with AVX-512 BF16"),
+            "bf16 rounds the factors of matrix products and convolutions, on processors with AVX-512 BF16"),
     {0},
 };
 

@@ -13,8 +13,8 @@ SB_API sb_isa sb_best_isa(void); // the processor's
 SB_API sb_isa sb_current_isa(void);
 SB_API void sb_use_isa(sb_isa isa);
 
-// Lets matrix products round their factors to bfloat16, which doubles their speed; sums stay in fp32. It
-// takes effect only with AVX-512 on a processor that has its BF16 extension.
+// Lets matrix products and convolutions round their factors to bfloat16, which doubles the peak speed; sums
+// stay in fp32. It takes effect only with AVX-512 on a processor that has its BF16 extension.
 SB_API void sb_allow_bf16(bool allowed);
 SB_API bool sb_uses_bf16(void);
 
