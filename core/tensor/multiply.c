@@ -42,40 +42,100 @@ void sb_multiply(const sb_product *p) {
         sb_parallel(p->rows, (size_t)p->depth * p->columns, multiply_rows, (void *)p);
 }
 
-// ---- Transposes
+// ---- Packed weights
 
 typedef struct {
-    const float *weight;
+    sb_matrix b;
+    int depth, columns;
     float *packed;
-    int inputs, outputs;
-} transpose;
-
-static size_t packed_size(const transpose *t) {
-    return sb_packed_size(t->outputs, t->inputs);
-}
+    bool lasts;
+} packing;
 
 static void pack_panels(void *context, int begin, int end, int part) {
     (void)part;
-    const transpose *t = context;
-    int first = sb_panel_start(begin, t->inputs);
-    size_t offset = (size_t)first * t->outputs;
-    sb_products()->pack(t->packed + offset, sb_transposed(t->weight + offset, t->outputs), t->outputs,
-                        sb_panel_start(end, t->inputs) - first);
+    const packing *p = context;
+    int first = sb_panel_start(begin, p->columns);
+    sb_matrix b = {p->b.data + first * p->b.across, p->b.down, p->b.across};
+    sb_products()->pack(p->packed + (size_t)first * p->depth, b, p->depth,
+                        sb_panel_start(end, p->columns) - first);
 }
 
-static void drop_transpose(void *note) {
-    transpose *t = note;
-    sb_give_back(t->packed, packed_size(t));
+static void drop_packings(void *note) {
+    for (packing *p = note; p < (packing *)note + 2; p++)
+        sb_give_back(p->packed, sb_packed_size(p->depth, p->columns));
 }
 
-const float *sb_packed_transpose(const sb_tensor *weight) {
-    transpose *t = sb_pass_note(weight->data, sizeof *t, drop_transpose);
-    if (t->inputs != sb_rows(weight) || t->outputs != sb_width(weight) || !t->packed) {
-        *t = (transpose){weight->f32, NULL, sb_rows(weight), sb_width(weight)};
-        t->packed = sb_borrow(packed_size(t));
-        sb_parallel(sb_panels(t->inputs), (size_t)t->outputs * SB_PANEL * SB_COPY_COST, pack_panels, t);
+static const float *packed(packing wanted, bool is_transposed) {
+    packing *kept = (packing *)sb_pass_note(wanted.b.data, 2 * sizeof *kept, drop_packings) + is_transposed;
+    const bool fits = kept->packed && kept->depth == wanted.depth && kept->columns == wanted.columns;
+    if (fits && kept->lasts)
+        return kept->packed;
+    wanted.packed = fits ? kept->packed : sb_borrow(sb_packed_size(wanted.depth, wanted.columns));
+    *kept = wanted;
+    sb_parallel(sb_panels(kept->columns), (size_t)kept->depth * SB_PANEL * SB_COPY_COST, pack_panels, kept);
+    return kept->packed;
+}
+
+const float *sb_packed_weight(const float *weight, int inputs, int outputs, bool is_recorded) {
+    return packed((packing){sb_by_rows(weight, outputs), inputs, outputs, .lasts = is_recorded}, false);
+}
+
+const float *sb_packed_transpose(const float *weight, int inputs, int outputs) {
+    return packed((packing){sb_transposed(weight, outputs), outputs, inputs, .lasts = true}, true);
+}
+
+// ---- Gradients in parts
+
+typedef struct {
+    float *total, *others;
+    size_t size, stride;
+    int count; // of the others
+} part_sums;
+
+static void join_range(void *context, int begin, int end, int part) {
+    (void)part;
+    const part_sums *sums = context;
+    sb_pointwise()->add_columns(sums->total + begin, sums->others + begin, sums->stride, sums->count,
+                                end - begin);
+}
+
+static void join_sums(void *note) {
+    part_sums *sums = note;
+    if (!sums->count)
+        return;
+    sb_parallel((int)sums->size, ((size_t)sums->count + 1) * SB_COPY_COST, join_range, sums);
+    sb_give_back(sums->others, sums->count * sums->stride);
+    sums->count = 0;
+}
+
+sb_split_sink sb_split_grad(sb_tensor *x, int parts) {
+    sb_sink first = sb_grad_sink(x);
+    if (parts == 1 || !first.data)
+        return (sb_split_sink){.first = first};
+    part_sums *sums = sb_pass_note(first.data, sizeof *sums, join_sums);
+    if (parts - 1 > sums->count)
+        join_sums(sums);
+    const int begun = sums->count;
+    if (!begun) {
+        const size_t stride = (x->size + 15) / 16 * 16;
+        *sums = (part_sums){first.data, sb_borrow((parts - 1) * stride), x->size, stride, parts - 1};
     }
-    return t->packed;
+    return (sb_split_sink){first, sums->others, sums->stride, begun};
+}
+
+// Only a leaf's gradient can wait for the end of the pass: any other is read by the op that made the tensor.
+static bool can_wait(const sb_tensor *x) {
+    return sb_is_leaf(x) || !sb_wants_grad(x);
+}
+
+void sb_join_grad(sb_tensor *x) {
+    if (!can_wait(x))
+        join_sums(sb_pass_note(sb_grad_if_any(x), sizeof(part_sums), join_sums));
+}
+
+void sb_put_bias_grad(sb_sink sink, const float *dy, int rows, int outputs) {
+    if (sink.data)
+        sb_pointwise()->sum_items(&(sb_job){sink, dy, .width = outputs, .items = rows}, 0, 1);
 }
 
 // ---- Weight gradients
@@ -189,11 +249,6 @@ static void settle(void *note) {
     if (pending->count)
         add_uses(pending->weight, pending->bias, pending->uses, pending->count);
     pending->count = pending->rows = 0;
-}
-
-// Only a leaf's gradient can wait: any other is read by the op that made the tensor.
-static bool can_wait(const sb_tensor *x) {
-    return sb_is_leaf(x) || !sb_wants_grad(x);
 }
 
 void sb_add_weight_grads(sb_tensor *weight, sb_tensor *bias, sb_use use, bool defer) {

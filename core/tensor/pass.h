@@ -24,6 +24,6 @@ bool sb_is_leaf(const sb_tensor *x);
 float *sb_grad_if_any(const sb_tensor *x);
 
 // Zeroed memory that all ops of this pass share under one key and one `finish`, which is called with it
-// after the last op.
+// after the last op. A note made between passes belongs to the next, and lapses if the tape is reset first.
 typedef void sb_finisher(void *note);
 void *sb_pass_note(const void *key, size_t size, sb_finisher *finish);

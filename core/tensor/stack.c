@@ -1,13 +1,11 @@
 #include "tensor/stack.h"
 
 #include "tensor/kernels/rowwise.h"
-#include "tensor/multiply.h"
 #include "tensor/ops/common.h"
 
 #include <string.h>
 
-// With fewer rows than LEAST_ROWS for each, threads share every product instead of the rows.
-enum { BLOCK_ROWS = 252, LEAST_ROWS = 48, TILE_ROWS = 6 };
+enum { BLOCK_ROWS = 252, TILE_ROWS = 6 };
 
 typedef struct {
     const sb_layer_stack *stack;
@@ -15,9 +13,8 @@ typedef struct {
     int block_rows, unit; // a block is a whole number of units, unless it is a part's last
     int lowest;           // the first layer that the pass must reach
     bool is_alone;        // no other stack runs beside it
-    bool packs;           // the weights, once for all of a part's blocks
-    size_t block_size, part_size;
-    float *memory; // for each part: two blocks, packed weights, and its own sums of gradients
+    size_t block_size;
+    float *memory; // two blocks for each part
 } sweep;
 
 // Some rows in the hands of one part.
@@ -40,8 +37,8 @@ static size_t group_cost(const sb_layer_stack *s) {
 }
 
 static int parts_of(const sb_layer_stack *s) {
-    int parts = s->rows < 2 * LEAST_ROWS ? 1 : sb_parts(groups_of(s), group_cost(s));
-    return s->rows / LEAST_ROWS < parts ? 1 : parts;
+    int parts = s->rows < 2 * SB_LEAST_ROWS ? 1 : sb_parts(groups_of(s), group_cost(s));
+    return s->rows / SB_LEAST_ROWS < parts ? 1 : parts;
 }
 
 static int unit_of(int items) {
@@ -51,23 +48,21 @@ static int unit_of(int items) {
     return unit <= BLOCK_ROWS / 2 ? unit : items;
 }
 
-static sweep plan_sweep(sb_layer_stack *s, bool is_backward) {
+static sweep plan_sweep(const sb_layer_stack *s) {
     sweep w = {s, parts_of(s), .unit = unit_of(s->pool.items), .is_alone = true};
     w.block_rows = SB_MIN(s->rows, SB_MAX(BLOCK_ROWS / w.unit, 1) * w.unit);
-    w.packs = s->rows / w.parts > BLOCK_ROWS;
     w.block_size = whole_lines((size_t)w.block_rows * s->widest);
-    w.part_size = 2 * w.block_size;
-    for (sb_layer *l = s->layers; l < s->layers + s->count; l++) {
-        l->packed_at = w.part_size;
-        if (w.packs)
-            w.part_size +=
-                is_backward ? sb_packed_size(l->outputs, l->inputs) : sb_packed_size(l->inputs, l->outputs);
-        l->sums_at = w.part_size;
-        if (is_backward && w.parts > 1)
-            w.part_size += whole_lines(sb_weight_size(l) + l->outputs);
-    }
-    w.memory = sb_borrow(w.parts * w.part_size);
+    w.memory = sb_borrow(2 * w.block_size * w.parts);
     return w;
+}
+
+static void end_sweep(const sweep *w) {
+    sb_give_back(w->memory, 2 * w->block_size * w->parts);
+}
+
+// A single block packs each panel as it goes.
+static bool is_worth_packing(const sweep *w) {
+    return w->stack->rows / w->parts > BLOCK_ROWS;
 }
 
 typedef struct {
@@ -102,12 +97,8 @@ static void run_sweeps(sweep *sweeps, int count, sb_task *task) {
     }
 }
 
-static float *own_memory(const sweep *w, int part, size_t at) {
-    return w->memory + part * w->part_size + at;
-}
-
 static float *spare_block(const sweep *w, block b, int number) {
-    return own_memory(w, b.part, number % 2 * w->block_size);
+    return w->memory + (2 * b.part + number % 2) * w->block_size;
 }
 
 // The rows in the next of the fewest even blocks.
@@ -139,17 +130,6 @@ static void multiply(const sweep *w, const sb_product *product) {
         sb_products()->multiply(product);
     else
         sb_multiply(product);
-}
-
-// For a product whose b is the layer's weight.
-static void multiply_by_weight(const sweep *w, const sb_layer *l, block b, sb_product *p) {
-    if (w->packs) {
-        float *packed = own_memory(w, b.part, l->packed_at);
-        if (b.is_first)
-            sb_products()->pack(packed, p->b, p->depth, p->columns);
-        p->packed = packed;
-    }
-    multiply(w, p);
 }
 
 static const sb_layer *top_of(const sb_layer_stack *s) {
@@ -192,12 +172,13 @@ static void forward_block(const sweep *w, block b) {
                         l->outputs,
                         sb_by_rows(x, l->inputs),
                         sb_by_rows(l->weight, l->outputs),
+                        l->packed,
                         .bias = l->bias,
                         {y, false},
                         l->outputs};
         if (i == s->count - 1) // a shallow first layer would wait for its stores
             p.upcoming = in_next_block(s->layers, b);
-        multiply_by_weight(w, l, b, &p);
+        multiply(w, &p);
         sb_job job = {{y, false},
                       y,
                       .key = l->key,
@@ -215,13 +196,17 @@ static void forward_rows(void *context, int begin, int end, int part) {
     each_block(context, begin, end, part, forward_block);
 }
 
-void sb_stacks_forward(sb_layer_stack *const *stacks, int count) {
+void sb_stacks_forward(sb_layer_stack *const *stacks, int count, bool is_recorded) {
     sweep *sweeps = sb_scratch(count, sizeof *sweeps);
-    for (int i = 0; i < count; i++)
-        sweeps[i] = plan_sweep(stacks[i], false);
+    for (int i = 0; i < count; i++) {
+        sweeps[i] = plan_sweep(stacks[i]);
+        const bool packs = is_worth_packing(&sweeps[i]);
+        for (sb_layer *l = stacks[i]->layers; l <= top_of(stacks[i]); l++)
+            l->packed = packs ? sb_packed_weight(l->weight, l->inputs, l->outputs, is_recorded) : NULL;
+    }
     run_sweeps(sweeps, count, forward_rows);
     for (int i = 0; i < count; i++)
-        sb_give_back(sweeps[i].memory, sweeps[i].parts * sweeps[i].part_size);
+        end_sweep(&sweeps[i]);
 }
 
 // ---- Backward
@@ -250,24 +235,15 @@ static const float *top_grad(const sweep *w, block b) {
     return dy;
 }
 
-// Part 0 adds to the gradients themselves, and the others to sums of their own.
 static void add_layer_grads(const sweep *w, const sb_layer *l, block b, const float *x, const float *dy) {
-    sb_sink d_weight = {l->d_weight.data, l->d_weight.add || !b.is_first};
-    float *d_bias = l->d_bias;
-    if (b.part) {
-        d_weight = (sb_sink){own_memory(w, b.part, l->sums_at), !b.is_first};
-        d_bias = d_weight.data + sb_weight_size(l);
-        if (b.is_first)
-            memset(d_bias, 0, l->outputs * sizeof(float));
-    }
-    if (l->d_bias)
-        sb_pointwise()->add_columns(d_bias, dy, l->outputs, b.rows, l->outputs);
+    const sb_sink d_weight = sb_part_sink(l->d_weight, b.part, !b.is_first);
+    sb_put_bias_grad(sb_part_sink(l->d_bias, b.part, !b.is_first), dy, b.rows, l->outputs);
     sb_product p = {
         l->inputs,     b.rows,    l->outputs, sb_transposed(x, l->inputs), sb_by_rows(dy, l->outputs),
         .c = d_weight, l->outputs};
     if (w->stack->pool.width && l == &w->stack->layers[1])
         p.upcoming = in_next_block(top_of(w->stack), b);
-    if (l->d_weight.data)
+    if (d_weight.data)
         multiply(w, &p);
 }
 
@@ -295,10 +271,11 @@ static void backward_block(const sweep *w, block b) {
                             l->inputs,
                             sb_by_rows(dy, l->outputs),
                             sb_transposed(l->weight, l->outputs),
+                            l->packed,
                             .c = dx,
                             l->inputs,
                             {x, (size_t)b.rows * l->inputs}};
-            multiply_by_weight(w, l, b, &p);
+            multiply(w, &p);
         }
         add_layer_grads(w, l, b, x, dy);
         dy = dx.data;
@@ -309,45 +286,33 @@ static void backward_rows(void *context, int begin, int end, int part) {
     each_block(context, begin, end, part, backward_block);
 }
 
-typedef struct {
-    const sweep *sweep;
-    const float *second_part;
-    float *total;
-} gathering;
-
-static void gather_sums(void *context, int begin, int end, int part) {
-    (void)part;
-    const gathering *g = context;
-    sb_pointwise()->add_columns(g->total + begin, g->second_part + begin, g->sweep->part_size,
-                                g->sweep->parts - 1, end - begin);
-}
-
-static void gather_layer(const sweep *w, const sb_layer *l) {
-    const float *sums = own_memory(w, 1, l->sums_at);
-    size_t cost = (size_t)w->parts * SB_COPY_COST;
-    if (l->d_weight.data)
-        sb_parallel((int)sb_weight_size(l), cost, gather_sums, &(gathering){w, sums, l->d_weight.data});
-    if (l->d_bias)
-        sb_parallel(l->outputs, cost, gather_sums, &(gathering){w, sums + sb_weight_size(l), l->d_bias});
-}
-
-static int lowest_wanted(const sb_layer_stack *s) {
-    int i = 0;
-    while (!s->dx.data && i < s->count && !s->layers[i].d_weight.data && !s->layers[i].d_bias)
-        i++;
-    return i;
+static sweep plan_backward(sb_layer_stack *s) {
+    sweep w = plan_sweep(s);
+    for (int i = s->count - 1; i >= 0; i--) {
+        sb_layer *l = &s->layers[i];
+        l->d_weight = sb_split_grad(l->parameters[0], w.parts);
+        l->d_bias = sb_split_grad(l->parameters[1], w.parts);
+        if (s->dx.data || l->d_weight.first.data || l->d_bias.first.data)
+            w.lowest = i;
+    }
+    for (int i = w.lowest; i < s->count; i++) {
+        sb_layer *l = &s->layers[i];
+        const bool packs = is_worth_packing(&w) && (i > w.lowest || s->dx.data);
+        l->packed = packs ? sb_packed_transpose(l->weight, l->inputs, l->outputs) : NULL;
+    }
+    return w;
 }
 
 void sb_stacks_backward(sb_layer_stack *const *stacks, int count) {
     sweep *sweeps = sb_scratch(count, sizeof *sweeps);
-    for (int i = 0; i < count; i++) {
-        sweeps[i] = plan_sweep(stacks[i], true);
-        sweeps[i].lowest = lowest_wanted(stacks[i]);
-    }
+    for (int i = 0; i < count; i++)
+        sweeps[i] = plan_backward(stacks[i]);
     run_sweeps(sweeps, count, backward_rows);
     for (const sweep *w = sweeps; w < sweeps + count; w++) {
-        for (int i = w->lowest; i < w->stack->count && w->parts > 1; i++)
-            gather_layer(w, &w->stack->layers[i]);
-        sb_give_back(w->memory, w->parts * w->part_size);
+        for (const sb_layer *l = w->stack->layers; l <= top_of(w->stack) && w->parts > 1; l++) {
+            sb_join_grad(l->parameters[0]);
+            sb_join_grad(l->parameters[1]);
+        }
+        end_sweep(w);
     }
 }

@@ -3,7 +3,7 @@
 
 #include <sabir/ops.h>
 
-#include "tensor/pass.h"
+#include "tensor/multiply.h"
 
 typedef struct {
     int inputs, outputs;
@@ -13,9 +13,9 @@ typedef struct {
     uint64_t key;
     float *y; // [rows, outputs], or NULL if no one will read it again
     // While a pass runs.
-    sb_sink d_weight;
-    float *d_bias;
-    size_t packed_at, sums_at; // in a part's own memory
+    const float *packed;
+    sb_tensor *const *parameters; // the weight and bias as the tape holds them
+    sb_split_sink d_weight, d_bias;
 } sb_layer;
 
 // The first `width` outputs of the last layer are pooled over each group of `items` rows. Their slopes then
@@ -45,5 +45,5 @@ static inline bool sb_is_linear(const sb_layer *l) {
 }
 
 // Small stacks run side by side, so no two may share a sink.
-void sb_stacks_forward(sb_layer_stack *const *stacks, int count);
+void sb_stacks_forward(sb_layer_stack *const *stacks, int count, bool is_recorded);
 void sb_stacks_backward(sb_layer_stack *const *stacks, int count);

@@ -285,6 +285,7 @@ static const op_case cases[] = {
     POOLED(USES_BOTH, 3, 1), POOLED(USES_POOLED, 7, 2), POOLED(USES_REST, 7, 4), POOLED(USES_BOTH, 173, 5), POOLED(USES_BOTH, 4, 259),
     CELL(SB_RNN, 1, 7, 19), CELL(SB_GRU, 3, 7, 19), CELL(SB_LSTM, 4, 7, 19),
     CELL(SB_GRU, 3, 5, 131), CELL(SB_LSTM, 4, 5, 131), CELL(SB_GRU, 3, 139, 17), CELL(SB_LSTM, 4, 139, 17),
+    CELL(SB_GRU, 3, 811, 9), CELL(SB_LSTM, 4, 149, 17),
 };
 // clang-format on
 

@@ -18,13 +18,28 @@ INLINE vfloat both_shares(const sb_cell_row *r, span s) {
     return input_share(r, s) + get(r->from_state, s);
 }
 
-static void rnn_forward(const sb_cell_row *r, size_t begin, size_t end) {
-    EACH_SPAN (s, begin, end)
+// Compiles a kernel twice, so that whole vectors need no masks. It gets a copy of the row, which the compiler
+// knows that no store can change.
+#define CELL_KERNEL(name)                                                                \
+    INLINE void name##_units(const sb_cell_row *r, size_t begin, size_t end, int lanes); \
+    static void name(const sb_cell_row *row, size_t begin, size_t end) {                 \
+        const sb_cell_row r = *row;                                                      \
+        const size_t rest = (end - begin) % LANES;                                       \
+        name##_units(&r, begin, end - rest, LANES);                                      \
+        if (rest)                                                                        \
+            name##_units(&r, end - rest, end, (int)rest);                                \
+    }                                                                                    \
+    INLINE void name##_units(const sb_cell_row *r, size_t begin, size_t end, int lanes)
+
+#define EACH_VECTOR(s) for (span s = {begin, lanes}; (s).at < end; (s).at += LANES)
+
+CELL_KERNEL(rnn_forward) {
+    EACH_VECTOR (s)
         set(r->new_hidden, s, vtanh(both_shares(r, s)));
 }
 
-static void rnn_backward(const sb_cell_row *r, size_t begin, size_t end) {
-    EACH_SPAN (s, begin, end) {
+CELL_KERNEL(rnn_backward) {
+    EACH_VECTOR (s) {
         vfloat h = get(r->new_hidden, s);
         set(r->d_from_input, s, get(r->d_new_hidden, s) * (1 - h * h));
         if (r->d_hidden.data)
@@ -32,21 +47,24 @@ static void rnn_backward(const sb_cell_row *r, size_t begin, size_t end) {
     }
 }
 
-static void gru_forward(const sb_cell_row *r, size_t begin, size_t end) {
-    EACH_SPAN (s, begin, end) {
+// Here and in the LSTM there are two loops, since the processor overlaps short chains better than long ones.
+CELL_KERNEL(gru_forward) {
+    EACH_VECTOR (s) {
         vfloat reset = vsigmoid(both_shares(r, s)), update = vsigmoid(both_shares(r, gate(r, s, 1)));
-        vfloat recalled = get(r->from_state, gate(r, s, 2));
-        vfloat fresh = vtanh(input_share(r, gate(r, s, 2)) + reset * recalled);
         set(r->gates, s, reset);
         set(r->gates, gate(r, s, 1), update);
+    }
+    EACH_VECTOR (s) {
+        vfloat update = get(r->gates, gate(r, s, 1)), recalled = get(r->from_state, gate(r, s, 2));
+        vfloat fresh = vtanh(input_share(r, gate(r, s, 2)) + get(r->gates, s) * recalled);
         set(r->gates, gate(r, s, 2), recalled);
         set(r->gates, gate(r, s, 3), fresh);
         set(r->new_hidden, s, fresh + update * (get_or_zero(r->hidden, s) - fresh));
     }
 }
 
-static void gru_backward(const sb_cell_row *r, size_t begin, size_t end) {
-    EACH_SPAN (s, begin, end) {
+CELL_KERNEL(gru_backward) {
+    EACH_VECTOR (s) {
         vfloat reset = get(r->gates, s), update = get(r->gates, gate(r, s, 1));
         vfloat recalled = get(r->gates, gate(r, s, 2)), fresh = get(r->gates, gate(r, s, 3));
         vfloat dh = get(r->d_new_hidden, s);
@@ -64,8 +82,8 @@ static void gru_backward(const sb_cell_row *r, size_t begin, size_t end) {
     }
 }
 
-static void lstm_forward(const sb_cell_row *r, size_t begin, size_t end) {
-    EACH_SPAN (s, begin, end) {
+CELL_KERNEL(lstm_forward) {
+    EACH_VECTOR (s) {
         vfloat input = vsigmoid(both_shares(r, s)), forget = vsigmoid(both_shares(r, gate(r, s, 1)));
         vfloat fresh = vtanh(both_shares(r, gate(r, s, 2))), output = vsigmoid(both_shares(r, gate(r, s, 3)));
         set(r->gates, s, input);
@@ -74,13 +92,12 @@ static void lstm_forward(const sb_cell_row *r, size_t begin, size_t end) {
         set(r->gates, gate(r, s, 3), output);
         set(r->new_memory, s, forget * get_or_zero(r->memory, s) + input * fresh);
     }
-    // A loop of its own, since the processor overlaps short chains better than long ones.
-    EACH_SPAN (s, begin, end)
+    EACH_VECTOR (s)
         set(r->new_hidden, s, get(r->gates, gate(r, s, 3)) * vtanh(get(r->new_memory, s)));
 }
 
-static void lstm_backward(const sb_cell_row *r, size_t begin, size_t end) {
-    EACH_SPAN (s, begin, end) {
+CELL_KERNEL(lstm_backward) {
+    EACH_VECTOR (s) {
         vfloat input = get(r->gates, s), forget = get(r->gates, gate(r, s, 1));
         vfloat fresh = get(r->gates, gate(r, s, 2)), output = get(r->gates, gate(r, s, 3));
         vfloat shown = vtanh(get(r->new_memory, s)), dh = get_or_zero(r->d_new_hidden, s);

@@ -129,8 +129,7 @@ typedef struct {
     float *c;
     size_t c_stride;
     sb_matrix next_b; // the next panel, or NULL data
-    errand errand;    // instead, if it has any bytes
-    size_t errand_step;
+    errand errand;
 } strip;
 
 // Lines that a whole tile asks for, one of each matrix at each step, so that later tiles need not wait for
@@ -146,10 +145,7 @@ INLINE lookahead look_ahead(const strip *s, size_t row) {
         ahead.a_offset = TILE_ROWS * ahead.a_row;
     }
     size_t line = row / TILE_ROWS * LINE;
-    if (s->errand.tile_bytes) {
-        ahead.b = s->errand.start + row / TILE_ROWS * s->errand.tile_bytes;
-        ahead.b_step = s->errand_step;
-    } else if (s->next_b.data && line < WIDTH * sizeof(float)) {
+    if (s->next_b.data && line < WIDTH * sizeof(float)) {
         ahead.b = (uintptr_t)s->next_b.data + line;
         ahead.b_step = s->next_b.down * sizeof(float);
     }
@@ -158,6 +154,18 @@ INLINE lookahead look_ahead(const strip *s, size_t row) {
 
 INLINE void fetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+// For a whole tile: its share of the errand, and the sums that the next tile adds to.
+INLINE void fetch_for_later(const strip *s, size_t row) {
+    const uintptr_t share = s->errand.start + row / TILE_ROWS * s->errand.tile_bytes;
+    for (uintptr_t at = 0; at < s->errand.tile_bytes; at += LINE)
+        fetch(share + at);
+    if (!s->start.down)
+        return;
+    UNROLLED (i, TILE_ROWS)
+        for (size_t at = 0; at < WIDTH * sizeof(float); at += LINE)
+            fetch((uintptr_t)s->c + (row + TILE_ROWS + i) * s->c_stride * sizeof(float) + at);
 }
 
 // All but `s` and `row` are constants wherever this is inlined.
@@ -177,6 +185,8 @@ INLINE void tile(const strip *s, size_t row, int rows, int vectors, bool ragged,
 
     const float *a = s->a.data + row * s->a.down, *b = s->b.data;
     lookahead ahead = look_ahead(s, row);
+    if (rows == TILE_ROWS && !ragged)
+        fetch_for_later(s, row);
     for (int k = s->depth; k > 0; k--, a += s->a.across, b += s->b.down) {
         if (rows == TILE_ROWS && !ragged) {
             fetch((uintptr_t)a + ahead.a_offset + (k & 7) * ahead.a_row);
@@ -278,11 +288,8 @@ static void multiply_block(const sb_product *p, const block *b, errand *to_fetch
         else if (p->bias)
             s.start = sb_by_rows(p->bias + j, 0);
         choose_panel(p, b, j, room, &s);
-        if (to_fetch->tile_bytes) {
-            s.errand = *to_fetch;
-            s.errand_step = SB_MIN((size_t)LINE, to_fetch->tile_bytes / s.depth + 1);
-            to_fetch->start += b->rows / TILE_ROWS * to_fetch->tile_bytes;
-        }
+        s.errand = *to_fetch;
+        to_fetch->start += b->rows / TILE_ROWS * to_fetch->tile_bytes;
         run_strip(&s, SB_MIN(WIDTH, p->columns - j), b->paired);
     }
 }
@@ -315,8 +322,10 @@ static errand plan_errand(const sb_product *p, int block_depth) {
         return (errand){0};
     size_t whole_tiles =
         (size_t)(p->rows / TILE_ROWS) * (p->columns / WIDTH) * ((p->depth - 1) / block_depth + 1);
+    // At most a line for every other step, or the tiles would wait for it.
+    const size_t most = (size_t)SB_MIN(p->depth, block_depth) * LINE / 2;
     return (errand){(uintptr_t)p->upcoming.data,
-                    whole_tiles ? p->upcoming.size * sizeof(float) / whole_tiles : 0};
+                    whole_tiles ? SB_MIN(most, p->upcoming.size * sizeof(float) / whole_tiles) : 0};
 }
 
 static void multiply(const sb_product *p) {

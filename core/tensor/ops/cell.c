@@ -7,7 +7,9 @@
 
 // Up to FEW_ROWS, reading the weights costs about as much as multiplying by them. Threads then share out the
 // units, so that each keeps its own weights in cache, and work on the weights is pooled over the steps.
-enum { FEW_ROWS = 96, BLOCK_ROWS = 132 };
+// With more, each thread takes its own rows through the whole step, a block at a time, and adds to the
+// weights' gradients once for each stretch of blocks.
+enum { FEW_ROWS = 2 * SB_LEAST_ROWS, BLOCK_ROWS = 66, STRETCH_ROWS = 4 * BLOCK_ROWS };
 
 enum { INPUT, HIDDEN, MEMORY, LIVE, INPUT_WEIGHT, STATE_WEIGHT, INPUT_BIAS, STATE_BIAS, OPERANDS };
 
@@ -20,8 +22,10 @@ typedef struct {
     const uint8_t *live;
     const float *input_weight, *state_weight, *state_bias;
     sb_cell_row first; // row 0
-    float *from_input; // [rows, width], for an x
-    void (*work)(const void *step, int row, int rows, int unit, int units);
+    // While a pass runs.
+    const float *packed_input_weight, *packed_state_weight; // or NULL; going backward, of the transposes
+    float *room;                                            // what the parts work in
+    size_t part_room;
 } step;
 
 static const float *floats_of(const sb_tensor *x) {
@@ -42,8 +46,6 @@ static sb_cell_row row_of(const step *s, size_t row) {
     ADVANCE(r.d_new_memory, at);
     ADVANCE(r.d_hidden.data, at);
     ADVANCE(r.d_memory.data, at);
-    ADVANCE(r.d_from_input, row * s->width);
-    ADVANCE(r.d_from_state, row * s->width);
     return r;
 }
 
@@ -57,39 +59,47 @@ static void pass_on(sb_sink to, const float *from, int unit, int units) {
 
 // ---- Sharing the work
 
-static void some_rows(void *context, int begin, int end, int part) {
-    (void)part;
-    const step *s = context;
-    for (int row = begin; row < end; row += BLOCK_ROWS)
-        s->work(s, row, SB_MIN(BLOCK_ROWS, end - row), 0, s->units);
+// Some units of some rows.
+typedef struct {
+    int row, rows, unit, units;
+} patch;
+
+static bool shares_units(const step *s) {
+    return s->rows <= FEW_ROWS && s->units >= 2 * SB_PANEL;
 }
 
-static void some_units(void *context, int begin, int end, int part) {
-    (void)part;
-    const step *s = context;
-    int unit = sb_panel_start(begin, s->units);
-    s->work(s, 0, s->rows, unit, sb_panel_start(end, s->units) - unit);
+static patch some_units(const step *s, int first_panel, int end) {
+    const int unit = sb_panel_start(first_panel, s->units);
+    return (patch){0, s->rows, unit, sb_panel_start(end, s->units) - unit};
 }
 
-// `cost` is that of one gate of one unit in one row.
-static void share(step *s, size_t cost) {
-    if (s->rows <= FEW_ROWS && s->units >= 2 * SB_PANEL)
-        sb_parallel(sb_panels(s->units), cost * s->gate_count * s->rows * SB_PANEL, some_units, s);
-    else
-        sb_parallel(s->rows, cost * s->width, some_rows, s);
+static patch some_rows(const step *s, int row, int end, int most) {
+    return (patch){row, SB_MIN(most, end - row), 0, s->units};
+}
+
+// That of one row, the same in both passes so that a row stays with its thread.
+static size_t row_cost(const step *s) {
+    return ((size_t)(s->x ? s->inputs : 0) + s->units + SB_EXP_COST) * s->width;
+}
+
+// The gates of the block after this one.
+static sb_region next_gates(const step *s, patch at, int end) {
+    const int next = at.row + at.rows;
+    return (sb_region){s->first.gates + next * s->gates_width,
+                       SB_MIN(BLOCK_ROWS, end - next) * s->gates_width};
 }
 
 // ---- Forward
 
-// Does `whole` for the given units of each gate.
-static void multiply_gates(const step *s, const sb_product *whole, int unit, int units) {
-    if (units == s->units) {
+// Does `whole` for the patch's units of each gate.
+static void multiply_gates(const step *s, const sb_product *whole, patch at) {
+    if (at.units == s->units) {
         sb_products()->multiply(whole);
         return;
     }
-    for (size_t column = unit; column < s->width; column += s->units) {
+    for (size_t column = at.unit; column < s->width; column += s->units) {
         sb_product p = *whole;
-        p.columns = units;
+        p.columns = at.units;
         p.b.data += column;
         p.c.data += column;
         ADVANCE(p.bias, column);
@@ -97,93 +107,257 @@ static void multiply_gates(const step *s, const sb_product *whole, int unit, int
     }
 }
 
-static void forward_block(const void *context, int row, int rows, int unit, int units) {
-    const step *s = context;
-    sb_cell_row top = row_of(s, row);
-    if (s->x) {
-        sb_product p = {rows,
-                        s->inputs,
-                        (int)s->width,
-                        sb_by_rows(s->x + (size_t)row * s->inputs, s->inputs),
-                        sb_by_rows(s->input_weight, s->width),
-                        .c = {s->from_input + row * s->width, false},
-                        s->width};
-        multiply_gates(s, &p, unit, units);
-    }
+// `from_input` has room for the patch's rows.
+static void forward_patch(const step *s, patch at, float *from_input) {
+    const sb_cell_row top = row_of(s, at.row);
     if (top.hidden) {
-        sb_product p = {rows,
+        sb_product p = {at.rows,
                         s->units,
                         (int)s->width,
                         sb_by_rows(top.hidden, s->units),
                         sb_by_rows(s->state_weight, s->width),
+                        s->packed_state_weight,
                         .bias = s->state_bias,
                         {top.gates, false},
                         s->gates_width};
-        multiply_gates(s, &p, unit, units);
+        if (s->rows > FEW_ROWS)
+            p.upcoming = (sb_region){top.gates, at.rows * s->gates_width};
+        multiply_gates(s, &p, at);
+    }
+    if (s->x) {
+        sb_product p = {at.rows,
+                        s->inputs,
+                        (int)s->width,
+                        sb_by_rows(s->x + (size_t)at.row * s->inputs, s->inputs),
+                        sb_by_rows(s->input_weight, s->width),
+                        s->packed_input_weight,
+                        .c = {from_input, false},
+                        s->width};
+        multiply_gates(s, &p, at);
     }
     sb_cell_kernel *kernel = sb_cells()->forward[s->kind];
-    for (int i = row; i < row + rows; i++) {
+    for (int i = at.row; i < at.row + at.rows; i++) {
         sb_cell_row r = row_of(s, i);
-        r.from_input = s->x ? s->from_input + i * s->width : s->input_weight + s->ids[i] * s->width;
+        r.from_input = s->x ? from_input + (i - at.row) * s->width : s->input_weight + s->ids[i] * s->width;
         r.from_state = r.hidden ? r.gates : s->state_bias;
         if (!s->live || s->live[i]) {
-            kernel(&r, unit, (size_t)unit + units);
+            kernel(&r, at.unit, (size_t)at.unit + at.units);
         } else {
-            pass_on((sb_sink){r.new_hidden, false}, r.hidden, unit, units);
-            pass_on((sb_sink){r.new_memory, false}, r.memory, unit, units);
+            pass_on((sb_sink){r.new_hidden, false}, r.hidden, at.unit, at.units);
+            pass_on((sb_sink){r.new_memory, false}, r.memory, at.unit, at.units);
         }
     }
+}
+
+static void forward_units(void *context, int begin, int end, int part) {
+    (void)part;
+    const step *s = context;
+    forward_patch(s, some_units(s, begin, end), s->room);
+}
+
+static void forward_rows(void *context, int begin, int end, int part) {
+    const step *s = context;
+    for (int row = begin; row < end; row += BLOCK_ROWS)
+        forward_patch(s, some_rows(s, row, end, BLOCK_ROWS), s->room + part * s->part_room);
+}
+
+static void forward(step s, bool is_recorded) {
+    if (s.rows > FEW_ROWS && s.x)
+        s.packed_input_weight = sb_packed_weight(s.input_weight, s.inputs, (int)s.width, is_recorded);
+    if (s.rows > FEW_ROWS && s.first.hidden)
+        s.packed_state_weight = sb_packed_weight(s.state_weight, s.units, (int)s.width, is_recorded);
+    s.part_room = s.x ? (shares_units(&s) ? s.rows : SB_MIN(s.rows, BLOCK_ROWS)) * s.width : 0;
+    const size_t room = s.part_room * (shares_units(&s) ? 1 : sb_parts(s.rows, row_cost(&s)));
+    s.room = sb_borrow(room);
+    if (shares_units(&s))
+        sb_parallel(sb_panels(s.units), row_cost(&s) / s.units * s.rows * SB_PANEL, forward_units, &s);
+    else
+        sb_parallel(s.rows, row_cost(&s), forward_rows, &s);
+    sb_give_back(s.room, room);
 }
 
 // ---- Backward
 
-static void backward_block(const void *context, int row, int rows, int unit, int units) {
-    const step *s = context;
+// The gradients of the gates' two shares, for some rows. They are one array, except in a GRU.
+typedef struct {
+    float *from_input, *from_state;
+} shares;
+
+static size_t shares_size(const step *s, int rows) {
+    return (s->kind == SB_GRU ? 2 : 1) * s->width * rows;
+}
+
+static shares shares_in(const step *s, float *room, int rows) {
+    return (shares){room, room + shares_size(s, rows) - s->width * rows};
+}
+
+static shares from_row(const step *s, shares d, int row) {
+    return (shares){d.from_input + row * s->width, d.from_state + row * s->width};
+}
+
+// `d` starts at the patch's first row.
+static void backward_patch(const step *s, patch at, shares d) {
     sb_cell_kernel *kernel = sb_cells()->backward[s->kind];
-    for (int i = row; i < row + rows; i++) {
+    for (int i = at.row; i < at.row + at.rows; i++, d = from_row(s, d, 1)) {
         sb_cell_row r = row_of(s, i);
+        r.d_from_input = d.from_input;
+        r.d_from_state = d.from_state;
         if (!s->live || s->live[i]) {
-            kernel(&r, unit, (size_t)unit + units);
+            kernel(&r, at.unit, (size_t)at.unit + at.units);
             continue;
         }
-        pass_on(r.d_hidden, r.d_new_hidden, unit, units);
-        pass_on(r.d_memory, r.d_new_memory, unit, units);
+        pass_on(r.d_hidden, r.d_new_hidden, at.unit, at.units);
+        pass_on(r.d_memory, r.d_new_memory, at.unit, at.units);
         for (int gate = 0; gate < s->gate_count; gate++) {
-            pass_on((sb_sink){r.d_from_input, false}, NULL, gate * s->units + unit, units);
-            pass_on((sb_sink){r.d_from_state, false}, NULL, gate * s->units + unit, units);
+            pass_on((sb_sink){d.from_input, false}, NULL, gate * s->units + at.unit, at.units);
+            pass_on((sb_sink){d.from_state, false}, NULL, gate * s->units + at.unit, at.units);
         }
     }
 }
 
-// The gradients of x weight + bias, where x may be NULL or ids.
-static void linear_backward(const step *s, sb_tensor *x, sb_tensor *weight, sb_tensor *bias,
-                            const float *dy) {
-    int inputs = sb_rows(weight);
-    if (sb_wants_grad(x))
-        sb_multiply(&(sb_product){s->rows, (int)s->width, inputs, sb_by_rows(dy, s->width),
-                                  .packed = sb_packed_transpose(weight), .c = sb_grad_sink(x), inputs});
-    bool looks_up = x && x->dtype == SB_I32;
-    sb_use use = {s->rows, looks_up ? NULL : floats_of(x), looks_up ? x->i32 : NULL, dy};
-    sb_add_weight_grads(weight, bias, use, s->rows <= FEW_ROWS);
+// One of the gates' two shares, x weight + bias, where x may be NULL or ids.
+typedef struct {
+    sb_tensor *x, *weight, *bias;
+    sb_sink dx;
+    const float *packed;
+    sb_split_sink d_weight, d_bias;
+} linear;
+
+static linear read_linear(sb_tensor *x, sb_tensor *weight, sb_tensor *bias) {
+    linear l = {x, weight, bias, .dx = sb_grad_sink(x)};
+    if (l.dx.data)
+        l.packed = sb_packed_transpose(weight->f32, sb_rows(weight), sb_width(weight));
+    return l;
+}
+
+static sb_product input_grad(const linear *l, patch at, const float *dy) {
+    const int inputs = sb_rows(l->weight), width = sb_width(l->weight);
+    return (sb_product){at.rows,
+                        width,
+                        inputs,
+                        sb_by_rows(dy, width),
+                        .packed = l->packed,
+                        .c = {l->dx.data + (size_t)at.row * inputs, l->dx.add},
+                        inputs};
+}
+
+static sb_use use_of(const linear *l, patch at, const float *dy) {
+    const bool looks_up = l->x && l->x->dtype == SB_I32;
+    const float *x = l->x && !looks_up ? l->x->f32 + (size_t)at.row * sb_rows(l->weight) : NULL;
+    return (sb_use){at.rows, x, looks_up ? l->x->i32 + at.row : NULL, dy};
+}
+
+typedef struct {
+    step step;
+    linear state, input;
+} backward_job;
+
+static void backward_gates(void *context, int begin, int end, int part) {
+    (void)part;
+    const step *s = context;
+    const patch at = shares_units(s) ? some_units(s, begin, end) : some_rows(s, begin, end, end);
+    backward_patch(s, at, from_row(s, shares_in(s, s->room, s->rows), at.row));
+}
+
+static void backward_whole_linear(const step *s, const linear *l, const float *dy) {
+    const patch all = some_rows(s, 0, s->rows, s->rows);
+    if (l->dx.data) {
+        const sb_product p = input_grad(l, all, dy);
+        sb_multiply(&p);
+    }
+    sb_add_weight_grads(l->weight, l->bias, use_of(l, all, dy), s->rows <= FEW_ROWS);
+}
+
+// The threads share each product in turn.
+static void backward_in_turns(backward_job *job) {
+    step *s = &job->step;
+    s->room = sb_borrow(shares_size(s, s->rows));
+    if (shares_units(s))
+        sb_parallel(sb_panels(s->units), (size_t)SB_EXP_COST * s->gate_count * s->rows * SB_PANEL,
+                    backward_gates, s);
+    else
+        sb_parallel(s->rows, SB_EXP_COST * s->width, backward_gates, s);
+    const shares d = shares_in(s, s->room, s->rows);
+    backward_whole_linear(s, &job->state, d.from_state);
+    backward_whole_linear(s, &job->input, d.from_input);
+    if (s->rows > FEW_ROWS)
+        sb_give_back(s->room, shares_size(s, s->rows));
+}
+
+static void backward_block(const backward_job *job, patch at, shares d, sb_region upcoming) {
+    backward_patch(&job->step, at, d);
+    if (job->input.dx.data) {
+        const sb_product p = input_grad(&job->input, at, d.from_input);
+        sb_products()->multiply(&p);
+    }
+    if (job->state.dx.data) {
+        sb_product p = input_grad(&job->state, at, d.from_state);
+        p.upcoming = upcoming;
+        sb_products()->multiply(&p);
+    }
+}
+
+static void add_part_grads(const linear *l, sb_use use, int part, bool again) {
+    const int inputs = sb_rows(l->weight), width = sb_width(l->weight);
+    const sb_sink d_weight = sb_part_sink(l->d_weight, part, again);
+    sb_put_bias_grad(sb_part_sink(l->d_bias, part, again), use.dy, use.rows, width);
+    if (d_weight.data && use.x) {
+        sb_products()->multiply(&(sb_product){inputs, use.rows, width, sb_transposed(use.x, inputs),
+                                              sb_by_rows(use.dy, width), .c = d_weight, width});
+    } else if (d_weight.data) {
+        if (!d_weight.add)
+            memset(d_weight.data, 0, l->weight->size * sizeof(float));
+        sb_pointwise()->scatter(d_weight.data, use.ids, use.dy, width, use.rows, width);
+    }
+}
+
+static void backward_rows(void *context, int begin, int end, int part) {
+    const backward_job *job = context;
+    const step *s = &job->step;
+    for (int first = begin; first < end; first += STRETCH_ROWS) {
+        const patch stretch = some_rows(s, first, end, STRETCH_ROWS);
+        const shares d = shares_in(s, s->room + part * s->part_room, stretch.rows);
+        for (int row = first; row < first + stretch.rows; row += BLOCK_ROWS) {
+            const patch at = some_rows(s, row, end, BLOCK_ROWS);
+            backward_block(job, at, from_row(s, d, row - first), next_gates(s, at, end));
+        }
+        add_part_grads(&job->state, use_of(&job->state, stretch, d.from_state), part, first > begin);
+        add_part_grads(&job->input, use_of(&job->input, stretch, d.from_input), part, first > begin);
+    }
+}
+
+static void backward_by_rows(backward_job *job, int parts) {
+    step *s = &job->step;
+    linear *const both[] = {&job->state, &job->input};
+    for (int i = 0; i < 2; i++) {
+        both[i]->d_weight = sb_split_grad(both[i]->x ? both[i]->weight : NULL, parts);
+        both[i]->d_bias = sb_split_grad(both[i]->bias, parts);
+    }
+    s->part_room = shares_size(s, SB_MIN((s->rows - 1) / parts + 1, STRETCH_ROWS));
+    s->room = sb_borrow(parts * s->part_room);
+    sb_parallel(s->rows, row_cost(s), backward_rows, job);
+    sb_give_back(s->room, parts * s->part_room);
+    for (int i = 0; i < 2; i++) {
+        sb_join_grad(both[i]->weight);
+        sb_join_grad(both[i]->bias);
+    }
 }
 
 static void cell_backward(const sb_op *op) {
     sb_tensor *const *in = op->inputs.items;
-    step s = *(const step *)op->saved;
-    size_t size = s.rows * s.width, both = s.kind == SB_GRU ? 2 * size : size;
-    s.first.d_new_hidden = sb_grad_if_any(op->outputs.items[0]);
-    s.first.d_new_memory = sb_grad_if_any(op->outputs.items[1]);
-    s.first.d_hidden = sb_grad_sink(in[HIDDEN]);
-    s.first.d_memory = sb_grad_sink(in[MEMORY]);
-    s.first.d_from_input = sb_borrow(both);
-    s.first.d_from_state = s.first.d_from_input + both - size;
-    s.work = backward_block;
-    share(&s, SB_EXP_COST);
-
-    linear_backward(&s, in[HIDDEN], in[STATE_WEIGHT], in[STATE_BIAS], s.first.d_from_state);
-    linear_backward(&s, in[INPUT], in[INPUT_WEIGHT], in[INPUT_BIAS], s.first.d_from_input);
-    if (s.rows > FEW_ROWS)
-        sb_give_back(s.first.d_from_input, both);
+    backward_job job = {.step = *(const step *)op->saved};
+    step *s = &job.step;
+    s->first.d_new_hidden = sb_grad_if_any(op->outputs.items[0]);
+    s->first.d_new_memory = sb_grad_if_any(op->outputs.items[1]);
+    s->first.d_hidden = sb_grad_sink(in[HIDDEN]);
+    s->first.d_memory = sb_grad_sink(in[MEMORY]);
+    job.input = read_linear(in[INPUT], in[INPUT_WEIGHT], in[INPUT_BIAS]);
+    job.state = read_linear(in[HIDDEN], in[STATE_WEIGHT], in[STATE_BIAS]);
+    const int parts = sb_parts(s->rows, row_cost(s));
+    if (s->rows > FEW_ROWS && s->rows / parts >= SB_LEAST_ROWS)
+        backward_by_rows(&job, parts);
+    else
+        backward_in_turns(&job);
 }
 
 // ---- The op
@@ -245,12 +419,8 @@ sb_cell_state sb_cell_step(const sb_cell *cell, sb_tensor *input, sb_cell_state 
     s.first.new_hidden = next.hidden->f32;
     s.first.new_memory = remembers ? next.memory->f32 : NULL;
     s.first.gates = sb_borrow(s.rows * s.gates_width);
-    s.from_input = s.x ? sb_borrow(s.rows * s.width) : NULL;
-    s.work = forward_block;
-    share(&s, (size_t)(s.x ? s.inputs : 0) + (state.hidden ? s.units : 0) + SB_EXP_COST);
-    sb_give_back(s.from_input, s.rows * s.width);
-
     sb_tensors inputs = {in, OPERANDS};
+    forward(s, sb_will_record(inputs));
     if (sb_will_record(inputs))
         sb_record((sb_op){cell_backward, inputs, SB_TENSORS(next.hidden, next.memory),
                           sb_scratch_copy(&s, sizeof s)});

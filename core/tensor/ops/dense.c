@@ -21,11 +21,9 @@ static void give_zeros(sb_tensor *const *tensors, int count) {
         sb_grad(tensors[i]);
 }
 
-static void find_sinks(sb_layer_stack *s, sb_tensor *const *weights) {
-    for (int i = s->count - 1; i >= 0; i--) {
-        s->layers[i].d_weight = sb_grad_sink(weights[2 * (size_t)i]);
-        s->layers[i].d_bias = sb_grad(weights[2 * i + 1]);
-    }
+static void note_parameters(sb_layer_stack *s, sb_tensor *const *weights) {
+    for (int i = 0; i < s->count; i++)
+        s->layers[i].parameters = weights + 2 * (size_t)i;
 }
 
 // Stacks may run at once, so all but the first write x's gradient apart.
@@ -39,7 +37,7 @@ static void dense_backward(const sb_op *op) {
         s->dy = grad_unless_zero(op->outputs.items[i]);
         if (s->dy) {
             s->dx = count && sb_wants_grad(x) ? (sb_sink){sb_borrow(x->size), false} : sb_grad_sink(x);
-            find_sinks(s, weights);
+            note_parameters(s, weights);
             reached[count++] = s;
         } else if (sb_grad_if_any(op->outputs.items[i])) {
             give_zeros(weights, 2 * s->count);
@@ -64,7 +62,7 @@ static void pooled_backward(const sb_op *op) {
         return;
     }
     s->dx = sb_grad_sink(sb_operand(op, 0));
-    find_sinks(s, op->inputs.items + 1);
+    note_parameters(s, op->inputs.items + 1);
     sb_stacks_backward(&s, 1);
 }
 
@@ -139,7 +137,7 @@ void sb_dense_stacks(sb_tensor *x, const sb_dense_layers *given, int count, sb_r
         results[i] = sb_empty(SB_F32, sb_with_width(sb_leading(x), top->outputs));
         top->y = results[i]->f32;
     }
-    sb_stacks_forward(stacks, count);
+    sb_stacks_forward(stacks, count, sb_will_record(inputs));
     sb_record((sb_op){dense_backward, inputs, {results, count}, (void *)stacks});
 }
 
@@ -176,7 +174,7 @@ sb_tensor *sb_pooled_stack(sb_tensor *x, const sb_dense *layers, int count, sb_r
     const sb_tensors inputs = {operands, 1 + 2 * count};
     if (sb_will_record(inputs))
         keep_outputs(s, count);
-    sb_stacks_forward(&s, 1);
+    sb_stacks_forward(&s, 1, sb_will_record(inputs));
     sb_record((sb_op){pooled_backward, inputs, SB_TENSORS(y, rest ? *rest : NULL), s});
     return y;
 }
