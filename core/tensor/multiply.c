@@ -1,10 +1,9 @@
 #include "tensor/multiply.h"
 
-#include <sabir/threads.h>
-
 #include <string.h>
 
 #include "tensor/kernels/pointwise.h"
+#include "tensor/share.h"
 
 static void multiply_rows(void *context, int begin, int end, int part) {
     (void)part;
@@ -37,9 +36,9 @@ void sb_multiply(const sb_product *p) {
     int panels = sb_panels(p->columns);
     bool shares_evenly = panels >= 8 * sb_threads() || p->columns % (SB_PANEL * sb_threads()) == 0;
     if (p->rows < p->columns && (shares_evenly || p->rows < 8 * sb_threads()))
-        sb_parallel(panels, (size_t)p->rows * p->depth * SB_PANEL, multiply_panels, (void *)p);
+        sb_share(panels, (size_t)p->rows * p->depth * SB_PANEL, multiply_panels, (void *)p);
     else
-        sb_parallel(p->rows, (size_t)p->depth * p->columns, multiply_rows, (void *)p);
+        sb_share(p->rows, (size_t)p->depth * p->columns, multiply_rows, (void *)p);
 }
 
 // ---- Packed weights
@@ -72,7 +71,7 @@ static const float *packed(packing wanted, bool is_transposed) {
         return kept->packed;
     wanted.packed = fits ? kept->packed : sb_borrow(sb_packed_size(wanted.depth, wanted.columns));
     *kept = wanted;
-    sb_parallel(sb_panels(kept->columns), (size_t)kept->depth * SB_PANEL * SB_COPY_COST, pack_panels, kept);
+    sb_share(sb_panels(kept->columns), (size_t)kept->depth * SB_PANEL * SB_COPY_COST, pack_panels, kept);
     return kept->packed;
 }
 
@@ -103,7 +102,7 @@ static void join_sums(void *note) {
     part_sums *sums = note;
     if (!sums->count)
         return;
-    sb_parallel((int)sums->size, ((size_t)sums->count + 1) * SB_COPY_COST, join_range, sums);
+    sb_share((int)sums->size, ((size_t)sums->count + 1) * SB_COPY_COST, join_range, sums);
     sb_give_back(sums->others, sums->count * sums->stride);
     sums->count = 0;
 }
@@ -240,7 +239,7 @@ static void add_uses(sb_tensor *weight, sb_tensor *bias, const sb_use *uses, int
         job.panels = sb_borrow(room);
         job.x = job.depth ? join_inputs(&job, job.panels + room - x_size) : NULL;
     }
-    sb_parallel(panels, cost, weight_panels, &job);
+    sb_share(panels, cost, weight_panels, &job);
     sb_give_back(job.panels, room);
 }
 

@@ -86,7 +86,8 @@ static void run_sweeps(sweep *sweeps, int count, sb_task *task) {
     if (are_whole && sb_parts(count, cost) > 1) {
         for (int i = 0; i < count; i++)
             sweeps[i].is_alone = false;
-        sb_parallel(count, cost, run_whole_sweeps, &(sweeps_job){sweeps, task});
+        // So little moves between the caches that a far smaller job than usual is worth sharing.
+        sb_parallel(count, 8 * cost, run_whole_sweeps, &(sweeps_job){sweeps, task});
         return;
     }
     for (sweep *w = sweeps; w < sweeps + count; w++) {

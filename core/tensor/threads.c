@@ -1,7 +1,7 @@
 // The caller offers part k of a job to worker k, does part 0, then takes back each offer that still stands.
 // So a part usually finds its data in the cache where it left it, and nobody waits for a worker that has no
 // core.
-#include <sabir/threads.h>
+#include "tensor/share.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -17,7 +17,11 @@
 #endif
 
 enum {
-    SMALLEST_PART = 1 << 16, // multiply-adds; about what it costs to move a part's data to another core
+    // In multiply-adds. The first is about what it costs to hand over a part whose data is already with its
+    // worker; the second outweighs moving the data there and back as well.
+    SMALLEST_PART = 1 << 16,
+    LARGE_JOB = 1 << 22,
+    JOBS_REMEMBERED = 64,
     SPINS_A_YIELD = 128,
     SPINS_BEFORE_SLEEP = 128 * SPINS_A_YIELD, // a few hundred microseconds
 };
@@ -37,6 +41,7 @@ static mailbox mailboxes[SB_MAX_THREADS];
 static int thread_count = 1;
 static int threads_started = 1; // the caller included; workers past thread_count stay asleep
 static atomic_flag pool_in_use = ATOMIC_FLAG_INIT;
+static _Thread_local double usual_work; // a running mean over the jobs that have several parts
 
 #ifdef __x86_64__
 static void flush_denormals(void) {
@@ -154,15 +159,20 @@ static int cut(int count, int part, int parts) {
     return (int)((int64_t)count * part / parts);
 }
 
-void sb_parallel(int count, size_t cost, sb_task *task, void *context) {
-    if (count < 1)
-        return;
-    int parts = sb_parts(count, cost);
-    if (parts == 1 || atomic_flag_test_and_set_explicit(&pool_in_use, memory_order_acquire)) {
-        for (int part = 0; part < parts; part++)
-            task(context, cut(count, part, parts), cut(count, part + 1, parts), part);
-        return;
-    }
+// Small jobs are shared only among large ones, which leave each worker the data for its part. Who does a part
+// has no bearing on its result.
+static bool is_worth_sharing(int count, size_t cost) {
+    const double work = SB_MIN((double)count * (double)cost, (double)JOBS_REMEMBERED * LARGE_JOB);
+    usual_work += (work - usual_work) / JOBS_REMEMBERED;
+    return work >= LARGE_JOB || 2 * usual_work >= LARGE_JOB;
+}
+
+// False if it leaves the job to the caller.
+static bool run_on_pool(int count, size_t cost, sb_task *task, void *context) {
+    const int parts = sb_parts(count, cost);
+    if (parts == 1 || !is_worth_sharing(count, cost) ||
+        atomic_flag_test_and_set_explicit(&pool_in_use, memory_order_acquire))
+        return false;
     for (int part = 1; part < parts; part++) {
         mailbox *box = &mailboxes[part];
         box->task = task;
@@ -177,4 +187,17 @@ void sb_parallel(int count, size_t cost, sb_task *task, void *context) {
     for (int part = 1; part < parts; part++)
         wait_for(&mailboxes[part], IDLE);
     atomic_flag_clear_explicit(&pool_in_use, memory_order_release);
+    return true;
+}
+
+void sb_parallel(int count, size_t cost, sb_task *task, void *context) {
+    if (count < 1 || run_on_pool(count, cost, task, context))
+        return;
+    for (int part = 0, parts = sb_parts(count, cost); part < parts; part++)
+        task(context, cut(count, part, parts), cut(count, part + 1, parts), part);
+}
+
+void sb_share(int count, size_t cost, sb_task *task, void *context) {
+    if (count > 0 && !run_on_pool(count, cost, task, context))
+        task(context, 0, count, 0);
 }

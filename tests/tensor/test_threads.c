@@ -59,6 +59,43 @@ static void small_work_is_not_shared(void **state) {
     assert_int_equal(sb_parts(INT32_MAX, SIZE_MAX), 4);
 }
 
+typedef struct {
+    pthread_t caller;
+    atomic_bool was_helped;
+} watch;
+
+// The caller's part lasts long enough for a worker to take up an offer.
+static void note_helpers(void *context, int begin, int end, int part) {
+    (void)begin, (void)end;
+    watch *w = context;
+    if (!pthread_equal(pthread_self(), w->caller))
+        w->was_helped = true;
+    else if (!part)
+        usleep(1000);
+}
+
+static void nothing(void *context, int begin, int end, int part) {
+    (void)context, (void)begin, (void)end, (void)part;
+}
+
+static bool small_job_is_helped_among(size_t usual_cost, int tries) {
+    enum { SMALL = 1 << 17 };
+    watch w = {pthread_self(), false};
+    for (int i = 0; i < tries && !w.was_helped; i++) {
+        for (int job = 0; job < 1000; job++)
+            sb_parallel(2, usual_cost, nothing, NULL);
+        sb_parallel(2, SMALL, note_helpers, &w);
+    }
+    return w.was_helped;
+}
+
+static void small_jobs_are_shared_only_among_large_ones(void **state) {
+    (void)state;
+    sb_set_threads(2);
+    assert_true(small_job_is_helped_among(COSTLY, 5000));
+    assert_false(small_job_is_helped_among(1 << 18, 20));
+}
+
 static void run_inner_job(void *right, int begin, int end, int part) {
     (void)begin, (void)end;
     ((bool *)right)[part] = job_is_shared_out(MOST_ITEMS);
@@ -144,6 +181,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_item_is_done_once),
         cmocka_unit_test(small_work_is_not_shared),
+        cmocka_unit_test(small_jobs_are_shared_only_among_large_ones),
         cmocka_unit_test(a_task_may_start_a_job),
         cmocka_unit_test(two_threads_may_start_jobs),
         cmocka_unit_test(sleeping_threads_wake_and_flush_denormals),

@@ -21,5 +21,7 @@ typedef void sb_task(void *context, int begin, int end, int part);
 SB_API int sb_parts(int count, size_t cost);
 
 // Cuts [0, count) into sb_parts() ranges and returns when all are done. The cuts depend on the arguments
-// and the thread count alone, so results repeat bit for bit. Inside a task, it runs the parts in turn.
+// and the thread count alone, so results repeat bit for bit. The caller does the parts in turn inside a task,
+// and where small jobs follow one another, since moving their data between cores would cost more than it
+// saves.
 SB_API void sb_parallel(int count, size_t cost, sb_task *task, void *context);

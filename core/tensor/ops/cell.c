@@ -170,9 +170,9 @@ static void forward(step s, bool is_recorded) {
     const size_t room = s.part_room * (shares_units(&s) ? 1 : sb_parts(s.rows, row_cost(&s)));
     s.room = sb_borrow(room);
     if (shares_units(&s))
-        sb_parallel(sb_panels(s.units), row_cost(&s) / s.units * s.rows * SB_PANEL, forward_units, &s);
+        sb_share(sb_panels(s.units), row_cost(&s) / s.units * s.rows * SB_PANEL, forward_units, &s);
     else
-        sb_parallel(s.rows, row_cost(&s), forward_rows, &s);
+        sb_share(s.rows, row_cost(&s), forward_rows, &s);
     sb_give_back(s.room, room);
 }
 
@@ -273,10 +273,10 @@ static void backward_in_turns(backward_job *job) {
     step *s = &job->step;
     s->room = sb_borrow(shares_size(s, s->rows));
     if (shares_units(s))
-        sb_parallel(sb_panels(s->units), (size_t)SB_EXP_COST * s->gate_count * s->rows * SB_PANEL,
-                    backward_gates, s);
+        sb_share(sb_panels(s->units), (size_t)SB_EXP_COST * s->gate_count * s->rows * SB_PANEL,
+                 backward_gates, s);
     else
-        sb_parallel(s->rows, SB_EXP_COST * s->width, backward_gates, s);
+        sb_share(s->rows, SB_EXP_COST * s->width, backward_gates, s);
     const shares d = shares_in(s, s->room, s->rows);
     backward_whole_linear(s, &job->state, d.from_state);
     backward_whole_linear(s, &job->input, d.from_input);

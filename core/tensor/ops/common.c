@@ -24,7 +24,7 @@ void sb_run(sb_kernel *kernel, const sb_job *job, size_t count, size_t cost) {
     if (sb_parts(grains, cost * grain) <= 1)
         kernel(job, 0, count);
     else
-        sb_parallel(grains, cost * grain, run_grains, &(shared_job){kernel, job, count, grain});
+        sb_share(grains, cost * grain, run_grains, &(shared_job){kernel, job, count, grain});
 }
 
 const char *sb_printed_shape(sb_shape shape) {

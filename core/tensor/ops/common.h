@@ -2,9 +2,9 @@
 #pragma once
 
 #include <sabir/ops.h>
-#include <sabir/threads.h>
 
 #include "tensor/kernels/pointwise.h"
+#include "tensor/share.h"
 
 // Runs the kernel over [0, count), where each item costs about `cost` multiply-adds. Does nothing if the
 // job's sink is an unwanted gradient.

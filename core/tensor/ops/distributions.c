@@ -161,7 +161,7 @@ static void softmax_pool_backward(const sb_op *op) {
     sb_pooling p = *(const sb_pooling *)op->saved;
     p.dy = sb_result_grad(op);
     p.out = sb_grad_sink(sb_operand(op, 0));
-    sb_parallel(sb_count_rows(sb_result(op)), p.items * p.width * SB_COPY_COST, pool_groups, &p);
+    sb_share(sb_count_rows(sb_result(op)), p.items * p.width * SB_COPY_COST, pool_groups, &p);
 }
 
 sb_tensor *sb_softmax_pool(sb_tensor *x) {
@@ -173,6 +173,6 @@ sb_tensor *sb_softmax_pool(sb_tensor *x) {
     sb_tensor *y = sb_empty(SB_F32, shape);
     float *slopes = sb_will_record(SB_TENSORS(x)) ? sb_scratch(x->size, sizeof(float)) : NULL;
     sb_pooling p = {items, sb_width(x), sb_width(x), slopes, x->f32, .out = sb_into(y)};
-    sb_parallel(sb_count_rows(y), p.items * p.width * SB_EXP_COST, pool_groups, &p);
+    sb_share(sb_count_rows(y), p.items * p.width * SB_EXP_COST, pool_groups, &p);
     return sb_recorded(softmax_pool_backward, x, NULL, y, &p, sizeof p);
 }

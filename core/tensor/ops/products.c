@@ -85,7 +85,7 @@ sb_tensor *sb_match(sb_tensor *queries, sb_tensor *pool, sb_tensor *index) {
 
     sb_tensor *y = sb_empty(SB_F32, index->shape);
     sb_pairs pairs = {queries->f32, pool->f32, index->i32, y->f32, each, depth};
-    sb_parallel(sb_rows(index), (size_t)each * depth * PAIR_COST, match_rows, &pairs);
+    sb_share(sb_rows(index), (size_t)each * depth * PAIR_COST, match_rows, &pairs);
     sb_record((sb_op){match_backward, SB_TENSORS(queries, pool, index), SB_TENSORS(y), NULL});
     return y;
 }
