@@ -51,6 +51,14 @@ def scratch() -> Path:
     return Path(os.environ.get("BENCH_INPUTS") or _scratch().name)
 
 
+def generated(name: str, make: Callable[[Path], object]) -> Path:
+    """An input in the scratch folder, which is made on its first use."""
+    path = scratch() / name
+    if not path.exists():
+        make(path)
+    return path
+
+
 def run(*command: str | Path) -> tuple[str, Timing]:
     """A command's output, and what the whole process took."""
     start = time.perf_counter()
@@ -65,6 +73,19 @@ def run(*command: str | Path) -> tuple[str, Timing]:
 def command(*arguments: str | Path) -> Measure:
     """The whole of one `sabir` process."""
     return lambda: run(SABIR, *arguments)[1]
+
+
+def repeated(measure: Measure, seconds: float = 0.5) -> Measure:
+    """For a short process: the median of those that fill `seconds`, at least three, after one to warm up."""
+
+    def median() -> Timing:
+        measure()
+        timings: list[Timing] = []
+        while len(timings) < 3 or sum(timing.milliseconds for timing in timings) < 1e3 * seconds:
+            timings.append(measure())
+        return sorted(timings, key=lambda timing: timing.milliseconds)[len(timings) // 2]
+
+    return median
 
 
 def training(recipe: str, *settings: str, steps: int, window: int, stage: str = "train") -> Measure:
@@ -94,6 +115,11 @@ def peer(script: str, *arguments: str | Path) -> Measure:
         return Timing(result["milliseconds"], whole.megabytes, result.get("gigaflop"))
 
     return measure
+
+
+def peer_process(script: str, *arguments: str | Path) -> Measure:
+    """The whole process of a script that ends with `timing.time_or_run`, imports included."""
+    return repeated(lambda: run(sys.executable, ROOT / "bench/peers" / script, *arguments, "--once")[1], 0)
 
 
 def torch_peers(script: str, *arguments: str | Path) -> dict[str, Measure]:

@@ -2,6 +2,7 @@
 import json
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 
@@ -26,6 +27,14 @@ def median_ms(work: Callable[[], object], seconds: float = 1) -> float:
 
 def report(milliseconds: float, gigaflop: float | None = None) -> None:
     print(json.dumps({"milliseconds": milliseconds, "gigaflop": gigaflop}))
+
+
+def time_or_run(work: Callable[[], object]) -> None:
+    """With --once, only does the work, as the whole process is being timed."""
+    if "--once" in sys.argv:
+        work()
+    else:
+        report(median_ms(work, 0.5))
 
 
 def report_torch(step: Callable[[], object], count: bool = True) -> None:
