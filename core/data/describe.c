@@ -1,7 +1,6 @@
 // What was read, for people.
 #include <sabir/corpus.h>
 #include <sabir/dataset.h>
-#include <sabir/heap.h>
 
 #include <glib.h>
 #include <stdarg.h>
@@ -48,9 +47,7 @@ static const char *describe_view(sb_arena *arena, const sb_type *view) {
 }
 
 static const char *count_items(sb_arena *arena, const sb_source *source) {
-    SB_LOCAL int *numbers = sb_allocate(source->items, sizeof(int));
-    const int meanings = sb_number_rows(source->attributes, source->meaning.shape.dim[0] * sizeof(int),
-                                        source->items, numbers);
+    const int meanings = sb_group_by_meaning(arena, source)->count;
     if (source->lineup)
         return sb_arena_printf(arena, "%d fixed trials of %d candidates, with %d meanings",
                                source->items / source->lineup, source->lineup, meanings);

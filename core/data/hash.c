@@ -5,6 +5,11 @@
 #include <string.h>
 #include <xxhash.h>
 
+// Where the library can choose its instruction set at run time, this header makes it do so.
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
+
 uint64_t sb_hash(const void *bytes, size_t size, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes, size, seed);
 }

@@ -13,8 +13,8 @@ typedef struct {
     const sb_splitting *options;
     bool by_meaning;
 
-    uint8_t *splits; // of each item
-    int *meanings;   // of each item
+    uint8_t *splits;     // of each item
+    const int *meanings; // of each item
     int meaning_count;
     int *items, count; // those still in training, in random order
 } splitter;
@@ -23,14 +23,17 @@ typedef struct {
     uint8_t *splits;
     int sizes[SB_ALL];
     uint64_t id;
+    const sb_groups *groups;
 } division;
 
-static void list_training_items(splitter *s, sb_random *random) {
-    s->count = 0;
-    for (int item = 0; item < s->dataset->source.items; item++)
-        if (s->splits[item] == SB_TRAIN)
-            s->items[s->count++] = item;
-    sb_shuffle(random, s->items, s->count, s->count);
+// Returns how many it listed. `list` needs room for all items.
+static int list_items(const uint8_t *splits, int items, sb_split split, int *list) {
+    int count = 0;
+    for (int item = 0; item < items; item++) {
+        list[count] = item;
+        count += split == SB_ALL ? splits[item] != SB_DISTRACTOR : splits[item] == split;
+    }
+    return count;
 }
 
 // At least one, and never all.
@@ -58,17 +61,18 @@ static void hold_out_items(splitter *s, sb_split split, double share) {
     }
 }
 
-// One item of each meaning in training. The order is random, however many items a meaning has.
-static int list_examples(const splitter *s, int *examples, sb_random *random) {
+// Keeps one item of each meaning in training. The order is random, however many items a meaning has.
+static void keep_examples(splitter *s, sb_random *random) {
     SB_LOCAL bool *seen = sb_allocate(s->meaning_count, sizeof(bool));
     int count = 0;
     for (const int *item = s->items; item < s->items + s->count; item++) {
-        if (!seen[s->meanings[*item]])
-            examples[count++] = *item;
-        seen[s->meanings[*item]] = true;
+        const int meaning = s->meanings[*item];
+        s->items[count] = *item;
+        count += !seen[meaning];
+        seen[meaning] = true;
     }
-    sb_shuffle(random, examples, count, count);
-    return count;
+    s->count = count;
+    sb_shuffle(random, s->items, count, count);
 }
 
 // Adds `change` to the tally of each of the item's values, and returns the least of them.
@@ -81,26 +85,49 @@ static int tally_values(const sb_source *source, int item, int *tallies, int cha
     return least;
 }
 
+static bool show_every_value(const sb_source *source, const int *items, int count) {
+    int unseen = sb_feature_count(&source->meaning);
+    SB_LOCAL bool *seen = sb_allocate(unseen, sizeof(bool));
+    for (const int *item = items; unseen && item < items + count; item++) {
+        bool *values = seen;
+        for (int i = 0; i < source->meaning.shape.dim[0]; values += source->meaning.fields[i++].count) {
+            unseen -= !values[sb_attributes(source, *item)[i]];
+            values[sb_attributes(source, *item)[i]] = true;
+        }
+    }
+    return !unseen;
+}
+
+// Moves up to `wanted` examples to the front, passing over each that is the last to have some value.
+static int take_spare_examples(const sb_source *source, int *examples, int count, int wanted) {
+    SB_LOCAL int *tallies = sb_allocate(sb_feature_count(&source->meaning), sizeof(int));
+    for (int i = 0; i < count; i++)
+        tally_values(source, examples[i], tallies, 1);
+    int taken = 0;
+    for (int i = 0; i < count && taken < wanted; i++) {
+        if (tally_values(source, examples[i], tallies, -1))
+            examples[taken++] = examples[i];
+        else
+            tally_values(source, examples[i], tallies, 1);
+    }
+    return taken;
+}
+
 // A lone attribute has no combinations, so there whole values are held out.
 static void hold_out_meanings(splitter *s, sb_split split, double share, sb_random *random) {
     const sb_source *source = &s->dataset->source;
-    SB_LOCAL int *examples = sb_allocate(s->meaning_count, sizeof(int));
-    SB_LOCAL int *tallies = sb_allocate(sb_feature_count(&source->meaning), sizeof(int));
+    keep_examples(s, random);
+    int *examples = s->items;
+    const int count = s->count;
+    int taken = SB_MAX(share_of(count, share), 0);
+    if (source->meaning.shape.dim[0] > 1 && !show_every_value(source, examples + taken, count - taken))
+        taken = take_spare_examples(source, examples, count, taken);
     SB_LOCAL bool *held = sb_allocate(s->meaning_count, sizeof(bool));
-    const int count = list_examples(s, examples, random);
-    for (int i = 0; i < count; i++)
-        tally_values(source, examples[i], tallies, 1);
-    for (int i = 0, wanted = share_of(count, share); i < count && wanted > 0; i++) {
-        if (tally_values(source, examples[i], tallies, -1) || source->meaning.shape.dim[0] == 1) {
-            held[s->meanings[examples[i]]] = true;
-            wanted--;
-        } else {
-            tally_values(source, examples[i], tallies, 1);
-        }
-    }
-    for (const int *item = s->items; item < s->items + s->count; item++)
-        if (held[s->meanings[*item]])
-            s->splits[*item] = split;
+    for (int i = 0; i < taken; i++)
+        held[s->meanings[examples[i]]] = true;
+    uint8_t *restrict splits = s->splits;
+    for (int item = 0; item < source->items; item++)
+        splits[item] = held[s->meanings[item]] & (splits[item] == SB_TRAIN) ? split : splits[item];
 }
 
 // Returns the share that it took: none, if the data has this split already.
@@ -108,7 +135,8 @@ static double hold_out(splitter *s, sb_split split, double share) {
     if (share <= 0 || memchr(s->splits, (int)split, s->dataset->source.items))
         return 0;
     sb_random random = sb_fork_named(sb_seed(s->options->split_seed), split_names[split]);
-    list_training_items(s, &random);
+    s->count = list_items(s->splits, s->dataset->source.items, SB_TRAIN, s->items);
+    sb_shuffle(&random, s->items, s->count, s->count);
     if (s->by_meaning)
         hold_out_meanings(s, split, share, &random);
     else
@@ -116,23 +144,29 @@ static double hold_out(splitter *s, sb_split split, double share) {
     return share;
 }
 
+static int count_items(const uint8_t *splits, int items, uint8_t split) {
+    int count = 0;
+    for (int item = 0; item < items; item++)
+        count += splits[item] == split;
+    return count;
+}
+
 static const void *divide(sb_node *node, sb_arena *arena, const void *context) {
     (void)node;
     splitter s = *(const splitter *)context;
     const sb_source *source = &s.dataset->source;
-    SB_LOCAL int *meanings = s.meanings = sb_allocate(source->items, sizeof(int));
     SB_LOCAL int *items = s.items = sb_allocate(source->items, sizeof(int));
-    s.meaning_count = sb_number_rows(source->attributes, source->meaning.shape.dim[0] * sizeof(int),
-                                     source->items, meanings);
     division *made = sb_arena_zeros(arena, 1, sizeof *made);
+    made->groups = sb_group_by_meaning(arena, source);
+    s.meanings = made->groups->meanings;
+    s.meaning_count = made->groups->count;
     made->splits = s.splits = sb_arena_zeros(arena, source->items, 1);
     if (s.dataset->given)
         memcpy(s.splits, s.dataset->given, source->items);
     const double taken = hold_out(&s, SB_TEST, s.options->test_share);
     hold_out(&s, SB_VALIDATION, s.options->validation_share / (1 - taken));
-    for (int item = 0; item < source->items; item++)
-        if (s.splits[item] != SB_DISTRACTOR)
-            made->sizes[s.splits[item]]++;
+    for (sb_split split = 0; split < SB_ALL; split++)
+        made->sizes[split] = count_items(s.splits, source->items, split);
     made->id = made->sizes[SB_TEST] || made->sizes[SB_VALIDATION] ? sb_hash(s.splits, source->items, 0) : 0;
     return made;
 }
@@ -173,12 +207,10 @@ sb_source *sb_offer(sb_node *node, const sb_dataset *dataset, const sb_splitting
     *source = dataset->source;
     source->splits = made->splits;
     source->split_id = made->id;
+    source->groups = made->groups;
     memcpy(source->split_sizes, made->sizes, sizeof made->sizes);
     int *chosen = sb_arena_alloc(arena, source->items, sizeof *chosen);
-    for (int item = 0; item < source->items; item++)
-        if (options->split == SB_ALL ? made->splits[item] != SB_DISTRACTOR
-                                     : made->splits[item] == options->split)
-            chosen[source->chosen_count++] = item;
+    source->chosen_count = list_items(made->splits, source->items, options->split, chosen);
     if (!source->chosen_count)
         refuse_empty(node, &s);
     source->chosen = chosen;

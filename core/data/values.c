@@ -76,6 +76,8 @@ static int by_value(const void *left, const void *right) {
 static value value_of(const char *word, int first_id) {
     const bool is_long_code = strlen(word) > EXACT_DIGITS && !word[strspn(word, G_CSET_DIGITS)];
     const double number = is_long_code ? NAN : sb_read_number(word, '.');
+    if (isnan(number) && g_str_is_ascii(word))
+        return (value){g_strdup(word), NAN, first_id};
     if (isnan(number))
         return (value){g_utf8_normalize(word, -1, G_NORMALIZE_NFC) ?: g_utf8_make_valid(word, -1), NAN,
                        first_id};
@@ -85,13 +87,14 @@ static value value_of(const char *word, int first_id) {
 
 // Without case, width, and the marks around a word. Free the result with g_free.
 static char *likeness(const char *name) {
-    g_autofree char *plain = g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
+    const bool is_ascii = g_str_is_ascii(name);
+    g_autofree char *plain = is_ascii ? g_strdup(name) : g_utf8_normalize(name, -1, G_NORMALIZE_NFKC);
     static const char marks[] = ".,;:*_'\"";
     const bool is_number = !isnan(sb_read_number(plain, '.'));
     const char *start = plain + (is_number ? 0 : strspn(plain, marks)), *end = start + strlen(start);
     while (!is_number && end > start && strchr(marks, end[-1]))
         end--;
-    return start < end ? g_utf8_casefold(start, end - start) : g_strdup(name);
+    return start < end ? (is_ascii ? g_ascii_strdown : g_utf8_casefold)(start, end - start) : g_strdup(name);
 }
 
 static void note_look_alikes(const sb_field *field) {

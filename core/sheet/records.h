@@ -12,18 +12,17 @@ typedef struct {
 } record;
 
 typedef struct {
-    GArray *records; // none is empty
+    record *records; // none is empty
+    guint count;
     const char **cells;
     int broken_line; // where the record with a misplaced quote starts, or 0
 } records;
 
-// With a blank as the delimiter, any run of blanks is one. The cells and their text are in `arena`.
+// With a blank as the delimiter, any run of blanks is one. All of the result is in `arena`.
 records cut_records(sb_arena *arena, const char *text, size_t size, char delimiter);
-void free_records(records *all);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(records, free_records)
 
 static inline record *record_at(const records *all, guint index) {
-    return &g_array_index(all->records, record, index);
+    return &all->records[index];
 }
 
 static inline const char **cells_of(const records *all, const record *r) {

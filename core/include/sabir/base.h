@@ -11,6 +11,13 @@
 #define SB_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SB_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+// Compiles a function of plain loops a second time, for processors with AVX2. Both give the same results.
+#ifdef __x86_64__
+#define SB_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define SB_VECTORISED
+#endif
+
 // The process's exit status.
 typedef enum { SB_DONE = 0, SB_FAILURE = 1, SB_MISTAKE = 2 } sb_status;
 

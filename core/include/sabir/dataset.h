@@ -29,7 +29,7 @@ typedef struct {
 #define SB_DISTRACTOR 255
 
 typedef struct {
-    sb_source source;     // all but what sb_offer fills in: the chosen items, the splits and their id
+    sb_source source;     // all but what sb_offer fills in: the chosen items, the splits and the groups
     const uint8_t *given; // [items]: the sb_split that the data puts each item in; NULL if all are SB_TRAIN
 } sb_dataset;
 
@@ -71,6 +71,13 @@ SB_API sb_table sb_describe(sb_arena *arena, const sb_source *source);
 
 // Tells the user, on standard error, of something that was left out or assumed.
 SB_API void sb_note(const char *format, ...) SB_PRINTF(1);
+
+// ---- Searching
+
+// The first index in [begin, end) that passes the test, or `end`. All before it are tested, on several
+// threads; `cost` and `part` are as in sb_parallel.
+typedef bool sb_test(const void *context, int index, int part);
+SB_API int sb_find_first(int begin, int end, size_t cost, sb_test *test, const void *context);
 
 // ---- Telling things apart
 

@@ -17,7 +17,7 @@
 #include <sabir/threads.h>
 
 // Changes whenever a built plugin would misread the core.
-#define SB_ABI 1
+#define SB_ABI 2
 
 enum {
     SB_OPTIONAL = 1 << 0,    // an input that may be left unwired

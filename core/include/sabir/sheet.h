@@ -7,6 +7,9 @@
 typedef enum { SB_HEADER_AUTO, SB_HEADER_YES, SB_HEADER_NO } sb_header;
 #define SB_HEADER_NAMES "auto|yes|no"
 
+// This many bytes past the end of any cell may be read.
+#define SB_CELL_SLACK 64
+
 typedef struct {
     const char *path;
     int rows, columns;           // at least one of each
@@ -21,6 +24,15 @@ typedef struct {
 // `encoding` is a name that iconv knows.
 SB_API sb_sheet sb_read_sheet(sb_node *node, sb_arena *arena, const char *path, const char *encoding,
                               sb_header header);
+
+typedef struct {
+    bool point, comma;
+} sb_decimal_marks;
+
+// Cells from the `first` on as sb_read_number reads them, rounded to floats; between semicolons the decimal
+// mark is the comma. Adds the marks that the numbers have to `seen`. Any thread may call it.
+SB_API void sb_read_floats(const sb_sheet *sheet, size_t first, size_t count, float *out,
+                           sb_decimal_marks *seen);
 
 // The heading, or "column_3".
 SB_API const char *sb_column_name(sb_arena *arena, const sb_sheet *sheet, int column);

@@ -6,6 +6,15 @@
 
 typedef enum { SB_TRAIN, SB_VALIDATION, SB_TEST, SB_ALL } sb_split;
 
+// All of a source's items, grouped by meaning. Meanings are numbered in the order of their attributes.
+typedef struct {
+    const int *attributes; // of the source that was grouped
+    int count;
+    const int *starts;   // [count + 1]: where each meaning's items start
+    const int *items;    // by meaning, and then by number
+    const int *meanings; // of each item
+} sb_groups;
+
 typedef struct sb_source {
     sb_type view;    // an image, reals or a choice
     sb_type meaning; // a choice, with a field for each attribute
@@ -37,11 +46,16 @@ typedef struct sb_source {
     const char *origin;    // a path, or a few words
     const uint8_t *splits; // [items]: each one's sb_split
     int split_sizes[SB_ALL];
+
+    const sb_groups *groups; // optional; read them with sb_group_by_meaning
 } sb_source;
 
 static inline const int *sb_attributes(const sb_source *source, int item) {
     return source->attributes + (size_t)item * source->meaning.shape.dim[0];
 }
+
+// The groups that sb_offer made of the source, or else new ones in `arena`.
+SB_API const sb_groups *sb_group_by_meaning(sb_arena *arena, const sb_source *source);
 
 // [count, ...view], rendered in parallel. Row i shows items[i], with the stream sb_fork(random, showings[i]).
 SB_API sb_tensor *sb_views(const sb_source *source, const int *items, const int *showings, int count,

@@ -1,20 +1,21 @@
 #include "picture.h"
 
-#include <sabir/heap.h>
-
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <libexif/exif-data.h>
 #include <png.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <jpeglib.h> // after stdio.h
 
 #include <jerror.h> // after jpeglib.h
 
-enum { MOST_PIXELS = 1 << 26, MOST_JPEG_SCANS = 500 };
+enum { MOST_JPEG_SCANS = 500, LARGEST_FILE = 1 << 30 };
 
 static bool is_within_limit(picture *p, size_t width, size_t height) {
     if (width * height > MOST_PIXELS)
@@ -40,6 +41,14 @@ static void pass_warning(png_structp png, png_const_charp text) {
     (void)png, (void)text;
 }
 
+static void feed_png(png_structp png, png_bytep out, size_t size) {
+    contents *rest = png_get_io_ptr(png);
+    if (size > rest->size)
+        png_error(png, "Read Error");
+    memcpy(out, rest->bytes, size);
+    *rest = (contents){rest->bytes + size, rest->size - size};
+}
+
 static void lay_over(picture *p, int background) {
     const int colours = --p->size.channels;
     uint8_t *out = p->pixels;
@@ -49,7 +58,7 @@ static void lay_over(picture *p, int background) {
             *out++ = (uint8_t)((in[i] * alpha + background * (255 - alpha) + 127) / 255);
 }
 
-static void read_png(png_structp png, png_infop info, int background, picture *p) {
+static void read_png(png_structp png, png_infop info, picture *p) {
     png_read_info(png, info);
     if (!is_within_limit(p, png_get_image_width(png, info), png_get_image_height(png, info)))
         return;
@@ -59,23 +68,28 @@ static void read_png(png_structp png, png_infop info, int background, picture *p
     png_read_update_info(png, info);
     p->size = (extent){(int)png_get_image_width(png, info), (int)png_get_image_height(png, info),
                        png_get_channels(png, info)};
-    p->pixels = sb_allocate(bytes_of(p->size), 1);
+    p->pixels = sb_arena_alloc(p->arena, bytes_of(p->size), 1);
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < p->size.height; y++)
             png_read_row(png, p->pixels + y * png_get_rowbytes(png, info), NULL);
     png_read_end(png, NULL);
-    if (p->size.channels % 2 == 0)
-        lay_over(p, background);
 }
 
-static void decode_png(FILE *file, int background, picture *p) {
+static void decode_any_png(contents file, picture *p) {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, p, fail_png, pass_warning);
     png_infop info = png_create_info_struct(png);
     SB_REQUIRE(info, "out of memory");
-    png_init_io(png, file);
+    png_set_read_fn(png, &file, feed_png);
     if (!setjmp(png_jmpbuf(png)))
-        read_png(png, info, background, p);
+        read_png(png, info, p);
     png_destroy_read_struct(&png, &info, NULL);
+}
+
+static void decode_png(contents file, int background, picture *p) {
+    if (!decode_plain_png(file, p))
+        decode_any_png(file, p);
+    if (!*p->fault && p->size.channels % 2 == 0)
+        lay_over(p, background);
 }
 
 // ---- JPEG
@@ -141,7 +155,7 @@ static void read_jpeg(j_decompress_ptr jpeg, int least_side, picture *p) {
         jpeg->scale_denom *= 2;
     jpeg_start_decompress(jpeg);
     p->size = (extent){(int)jpeg->output_width, (int)jpeg->output_height, jpeg->output_components};
-    p->pixels = sb_allocate(bytes_of(p->size), 1);
+    p->pixels = sb_arena_alloc(p->arena, bytes_of(p->size), 1);
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row = p->pixels + (size_t)jpeg->output_scanline * p->size.width * p->size.channels;
         jpeg_read_scanlines(jpeg, &row, 1);
@@ -153,7 +167,7 @@ static void read_jpeg(j_decompress_ptr jpeg, int least_side, picture *p) {
         ERREXIT(jpeg, JERR_BAD_J_COLORSPACE);
 }
 
-static void decode_jpeg(FILE *file, int least_side, picture *p) {
+static void decode_jpeg(contents file, int least_side, picture *p) {
     jpeg_faults faults = {.picture = p};
     struct jpeg_progress_mgr progress = {.progress_monitor = limit_scans};
     struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&faults.manager)};
@@ -162,26 +176,41 @@ static void decode_jpeg(FILE *file, int least_side, picture *p) {
     if (!setjmp(faults.escape)) {
         jpeg_create_decompress(&jpeg);
         jpeg.progress = &progress;
-        jpeg_stdio_src(&jpeg, file);
+        jpeg_mem_src(&jpeg, file.bytes, file.size);
         read_jpeg(&jpeg, least_side, p);
     }
     jpeg_destroy_decompress(&jpeg);
 }
 
-void decode_picture(const char *path, int least_side, int background, picture *out) {
-    *out = (picture){.orientation = 1};
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        g_strlcpy(out->fault, g_strerror(errno), sizeof out->fault);
-        return;
+// All at once, as libjpeg takes a slower path near the end of its buffer.
+static contents read_file(const char *path, picture *p) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    contents file = {0};
+    ssize_t size = -1;
+    if (descriptor >= 0 && !fstat(descriptor, &status)) {
+        errno = EFBIG;
+        if (status.st_size <= LARGEST_FILE)
+            size = read(descriptor, file.bytes = sb_arena_alloc(p->arena, status.st_size, 1), status.st_size);
     }
-    const int first = ungetc(getc(file), file);
-    if (first == 0x89)
+    if (size <= 0)
+        g_strlcpy(p->fault,
+                  !size            ? "the file is empty"
+                  : errno == EFBIG ? "the file passes the limit of 1 GiB"
+                                   : g_strerror(errno),
+                  sizeof p->fault);
+    if (descriptor >= 0)
+        close(descriptor);
+    return (contents){file.bytes, SB_MAX(size, 0)};
+}
+
+void decode_picture(sb_arena *arena, const char *path, int least_side, int background, picture *out) {
+    *out = (picture){.arena = arena, .orientation = 1};
+    const contents file = read_file(path, out);
+    if (file.size && *file.bytes == 0x89)
         decode_png(file, background, out);
-    else if (first == 0xFF)
+    else if (file.size && *file.bytes == 0xFF)
         decode_jpeg(file, least_side, out);
-    else
-        g_strlcpy(out->fault, first == EOF ? "the file is empty" : "this is neither a PNG nor a JPEG",
-                  sizeof out->fault);
-    fclose(file);
+    else if (file.size)
+        g_strlcpy(out->fault, "this is neither a PNG nor a JPEG", sizeof out->fault);
 }

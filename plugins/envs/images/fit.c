@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+typedef float pixel __attribute__((vector_size(4 * sizeof(float))));
+
 // For each output place on one axis, `taps` weights of the input places from its start.
 typedef struct {
     int taps;
@@ -37,15 +39,32 @@ static void free_filter(filter *f) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(filter, free_filter)
 
-static void blend_rows(const picture *p, const filter *down, int y, float *restrict line) {
+// Two rows at a time, as storing the sums costs most.
+SB_VECTORISED static void blend_rows(const picture *p, const filter *down, int y, float *restrict line) {
     const size_t length = (size_t)p->size.width * p->size.channels;
+    const float *weights = down->weights + (size_t)y * down->taps;
     memset(line, 0, length * sizeof *line);
-    for (int tap = 0; tap < down->taps; tap++) {
-        const uint8_t *restrict row = p->pixels + (down->starts[y] + tap) * length;
-        const float weight = down->weights[(size_t)y * down->taps + tap];
-        for (size_t i = 0; weight > 0 && i < length; i++)
-            line[i] += weight * (float)row[i];
+    for (int tap = 0; tap < down->taps; tap += 2) {
+        const bool is_pair = tap + 1 < down->taps;
+        const uint8_t *row = p->pixels + (down->starts[y] + tap) * length, *next = row + is_pair * length;
+        const float weight = weights[tap], next_weight = is_pair ? weights[tap + 1] : 0;
+        if (weight + next_weight > 0)
+            for (size_t i = 0; i < length; i++)
+                line[i] = line[i] + weight * (float)(int)row[i] + next_weight * (float)(int)next[i];
     }
+}
+
+// A vector holds a pixel's channels, and whatever follows them.
+static void blend_pixel(const float *line, int channels, const filter *across, size_t x, uint8_t *out) {
+    const float *in = line + (size_t)across->starts[x] * channels,
+                *weights = across->weights + x * across->taps;
+    pixel sum = {0.5F, 0.5F, 0.5F, 0.5F}, each;
+    for (int tap = 0; tap < across->taps; tap++, in += channels) {
+        memcpy(&each, in, sizeof each);
+        sum += weights[tap] * each;
+    }
+    for (int channel = 0; channel < SB_MIN(channels, 3); channel++)
+        out[channel] = (uint8_t)SB_MIN((int)sum[channel], 255);
 }
 
 static void resample(const picture *p, extent size, fitting fit, uint8_t *out) {
@@ -55,18 +74,11 @@ static void resample(const picture *p, extent size, fitting fit, uint8_t *out) {
         make_filter(from.width, fit == CENTRE ? size.width * scale : from.width, size.width);
     g_auto(filter) down =
         make_filter(from.height, fit == CENTRE ? size.height * scale : from.height, size.height);
-    SB_LOCAL float *line = sb_allocate((size_t)from.width * from.channels, sizeof(float));
+    SB_LOCAL float *line = sb_allocate((size_t)from.width * from.channels + 3, sizeof(float));
     for (int y = 0; y < size.height; y++) {
         blend_rows(p, &down, y, line);
-        for (size_t x = 0; x < (size_t)size.width; x++) {
-            for (int channel = 0; channel < from.channels; channel++) {
-                float sum = 0.5F;
-                for (size_t tap = 0; tap < (size_t)across.taps; tap++)
-                    sum += across.weights[x * across.taps + tap] *
-                           line[(across.starts[x] + tap) * from.channels + channel];
-                *out++ = (uint8_t)SB_MIN((int)sum, 255);
-            }
-        }
+        for (int x = 0; x < size.width; x++, out += from.channels)
+            blend_pixel(line, from.channels, &across, x, out);
     }
 }
 

@@ -75,15 +75,15 @@ static void render(const sb_source *source, int item, sb_random showing, int vie
 static const void *sort_into_classes(sb_node *node, sb_arena *arena, const void *context) {
     (void)node;
     const sb_source *source = context;
+    const sb_groups *by_meaning = sb_group_by_meaning(arena, source);
+    const int meanings = by_meaning->count;
     SB_LOCAL int *groups = sb_allocate(source->items, sizeof(int));
-    const int meanings =
-        sb_number_rows(source->attributes, source->meaning.shape.dim[0] * sizeof(int), source->items, groups);
     SB_LOCAL int *starts = sb_allocate((size_t)meanings * SB_ALL + 1, sizeof(int));
     classes *c = sb_arena_alloc(arena, 1, sizeof *c);
     *c = (classes){sb_arena_alloc(arena, source->items, sizeof *c->items),
                    sb_arena_alloc(arena, source->items, sizeof *c->of)};
     for (int item = 0; item < source->items; item++) {
-        groups[item] = groups[item] * SB_ALL + source->splits[item];
+        groups[item] = by_meaning->meanings[item] * SB_ALL + source->splits[item];
         c->of[item].own = starts[groups[item] + 1]++;
     }
     for (int group = 0; group < meanings * SB_ALL; group++)

@@ -3,6 +3,8 @@
 
 #include <sabir/base.h>
 
+enum { MOST_PIXELS = 1 << 26 };
+
 typedef struct {
     int width, height, channels;
 } extent;
@@ -12,8 +14,9 @@ static inline size_t bytes_of(extent size) {
 }
 
 typedef struct {
-    extent size;     // as stored, with 1 or 3 channels
-    uint8_t *pixels; // free it, after a fault too
+    extent size; // as stored, with 1 or 3 channels
+    uint8_t *pixels;
+    sb_arena *arena; // holds them, and the working memory
     int orientation; // Exif's, from 1 (upright) to 8
     char fault[256]; // empty, unless decoding failed
 } picture;
@@ -24,7 +27,16 @@ static inline bool is_sideways(const picture *p) {
 
 // PNG or JPEG, whatever the name says. A JPEG may come out smaller, with both sides still `least_side` or
 // more. What is transparent is laid over the grey level `background`.
-void decode_picture(const char *path, int least_side, int background, picture *out);
+void decode_picture(sb_arena *arena, const char *path, int least_side, int background, picture *out);
+
+typedef struct {
+    uint8_t *bytes;
+    size_t size;
+} contents;
+
+// A sound PNG of 8 bits a channel, without a palette, a transparent colour or interlacing. Its alpha stays as
+// a last channel. For any other file it does nothing, and returns false.
+bool decode_plain_png(contents file, picture *p);
 
 typedef enum { STRETCH, CENTRE } fitting;
 

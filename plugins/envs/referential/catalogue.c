@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { WIDEST_KEY = 1 << 14 };
-
 static int compare_meanings(const sb_source *source, const int *a, const int *b) {
     for (int i = 0; i < source->meaning.shape.dim[0]; i++)
         if (a[i] != b[i])
@@ -13,67 +11,59 @@ static int compare_meanings(const sb_source *source, const int *a, const int *b)
     return 0;
 }
 
-// A stable counting sort by the fields before `end`, as many as make a small key. Returns the first of them.
-static int sort_by_last_fields(const sb_source *source, int end, const int *items, int count, int *sorted) {
-    const sb_field *fields = source->meaning.fields;
-    int first = end - 1, range = fields[first].count;
-    while (first && (int64_t)range * fields[first - 1].count <= WIDEST_KEY)
-        range *= fields[--first].count;
-    SB_LOCAL int *keys = sb_allocate(count, sizeof *keys);
-    SB_LOCAL int *starts = sb_allocate(range + 1, sizeof *starts);
-    for (int i = 0; i < count; i++) {
-        for (int field = first; field < end; field++)
-            keys[i] = keys[i] * fields[field].count + sb_attributes(source, items[i])[field];
-        starts[keys[i] + 1]++;
-    }
-    for (int key = 0; key < range; key++)
-        starts[key + 1] += starts[key];
+static int *count_into(int *numbers, int count) {
     for (int i = 0; i < count; i++)
-        sorted[starts[keys[i]]++] = items[i];
-    return first;
+        numbers[i] = i;
+    return numbers;
 }
 
-catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count) {
-    catalogue c = {source, 0, sb_arena_alloc(arena, count + 1, sizeof(int)),
-                   sb_arena_alloc(arena, count, sizeof(int)), sb_arena_alloc(arena, count, sizeof(int))};
-    for (int end = source->meaning.shape.dim[0]; end; items = c.items) {
-        end = sort_by_last_fields(source, end, items, count, c.deck);
-        memcpy(c.items, c.deck, count * sizeof(int));
-    }
-    for (int i = 0; i < count; i++) {
-        c.deck[i] = i;
-        if (!i || compare_meanings(source, sb_attributes(source, c.items[i - 1]),
-                                   sb_attributes(source, c.items[i])))
-            c.starts[c.count++] = i;
-    }
-    c.starts[c.count] = count;
+static catalogue with_deck(sb_arena *arena, catalogue c) {
+    c.deck = count_into(sb_arena_alloc(arena, c.count, sizeof(int)), c.count);
     return c;
+}
+
+// A stable counting sort.
+catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count) {
+    const sb_groups *groups = sb_group_by_meaning(arena, source);
+    int *sorted = sb_arena_alloc(arena, count, sizeof(int)),
+        *starts = sb_arena_alloc(arena, SB_MIN(count, groups->count) + 1, sizeof(int)), found = 0;
+    SB_LOCAL int *places = sb_allocate(groups->count, sizeof(int));
+    for (int i = 0; i < count; i++)
+        places[groups->meanings[items[i]]]++;
+    for (int meaning = 0, place = 0; meaning < groups->count; meaning++) {
+        const int size = places[meaning];
+        starts[found] = places[meaning] = place;
+        found += size > 0;
+        place += size;
+    }
+    starts[found] = count;
+    for (int i = 0; i < count; i++)
+        sorted[places[groups->meanings[items[i]]]++] = items[i];
+    return with_deck(arena, (catalogue){source, groups, found, starts, sorted, NULL});
 }
 
 catalogue catalogue_of_all(sb_arena *arena, const sb_source *source) {
-    int *items = sb_arena_alloc(arena, source->items, sizeof *items);
-    for (int i = 0; i < source->items; i++)
-        items[i] = i;
-    return catalogue_of(arena, source, items, source->items);
+    const sb_groups *groups = sb_group_by_meaning(arena, source);
+    return with_deck(arena, (catalogue){source, groups, groups->count, groups->starts, groups->items, NULL});
 }
 
 catalogue catalogue_of_rest(sb_arena *arena, const catalogue *own) {
-    catalogue c = catalogue_of_all(arena, own->source);
-    const int all = c.count;
-    int items = c.count = 0;
-    for (int meaning = 0, next_own = 0; meaning < all; meaning++) {
-        const int start = c.starts[meaning], size = c.starts[meaning + 1] - start;
-        if (next_own < own->count &&
-            !compare_meanings(c.source, meaning_at(&c, meaning), meaning_at(own, next_own))) {
-            next_own++;
-            continue;
+    const sb_groups *groups = own->groups;
+    SB_LOCAL bool *is_own = sb_allocate(groups->count, sizeof(bool));
+    for (int meaning = 0; meaning < own->count; meaning++)
+        is_own[groups->meanings[own->items[own->starts[meaning]]]] = true;
+    int *items = sb_arena_alloc(arena, own->source->items, sizeof(int)), count = 0,
+        *starts = sb_arena_alloc(arena, groups->count - own->count + 1, sizeof(int)), found = 0;
+    for (int meaning = 0; meaning < groups->count; meaning++) {
+        starts[found] = count;
+        found += !is_own[meaning];
+        for (int i = groups->starts[meaning]; i < groups->starts[meaning + 1]; i++) {
+            items[count] = groups->items[i];
+            count += !is_own[meaning];
         }
-        memmove(c.items + items, c.items + start, size * sizeof(int));
-        c.starts[c.count++] = items;
-        items += size;
     }
-    c.starts[c.count] = items;
-    return c;
+    starts[found] = count;
+    return with_deck(arena, (catalogue){own->source, groups, found, starts, items, NULL});
 }
 
 const int *meaning_at(const catalogue *c, int meaning) {
@@ -108,8 +98,5 @@ int any_item(const catalogue *c, int meaning, sb_random *random) {
 }
 
 int *counting(int count) {
-    int *numbers = sb_scratch(count, sizeof *numbers);
-    for (int i = 0; i < count; i++)
-        numbers[i] = i;
-    return numbers;
+    return count_into(sb_scratch(count, sizeof(int)), count);
 }

@@ -5,10 +5,11 @@
 
 typedef struct {
     const sb_source *source;
+    const sb_groups *groups; // of all its items
     int count;
-    int *starts; // [count + 1]: where each meaning's items start
-    int *items;  // sorted by meaning
-    int *deck;   // 0, 1, 2, ... between deals
+    const int *starts; // [count + 1]: where each meaning's items start
+    const int *items;  // sorted by meaning
+    int *deck;         // 0, 1, 2, ... between deals
 } catalogue;
 
 catalogue catalogue_of(sb_arena *arena, const sb_source *source, const int *items, int count);

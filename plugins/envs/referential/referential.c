@@ -122,9 +122,10 @@ static void setup(sb_node *node, void *self) {
     s->source = sb_input_type(node, SOURCE)->source;
     if (!s->source->chosen_count)
         sb_reject(node, "source", "the source's split has no items");
-    s->own = catalogue_of(sb_node_arena(node), s->source, s->source->chosen, s->source->chosen_count);
     s->targets = 1;
     s->own_trials &= s->source->lineup > 0;
+    if (!s->own_trials)
+        s->own = catalogue_of(sb_node_arena(node), s->source, s->source->chosen, s->source->chosen_count);
     if (s->candidates == 1)
         sb_reject(node, "candidates",
                   "a choice needs 2 or more candidates; 0 suits their number to the data");

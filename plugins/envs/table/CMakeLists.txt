@@ -1,2 +1,2 @@
-pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
-add_shipped_plugin(envs/table Sabir::sheet PkgConfig::ARCHIVE PkgConfig::GLIB)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libdeflate minizip zlib)
+add_shipped_plugin(envs/table Sabir::sheet PkgConfig::GLIB PkgConfig::ZIP)

@@ -44,7 +44,11 @@ static void add_answers(const loading *l, part *p, int lineup, const grid *answe
         sb_mistake("%s: a trial needs two or more candidates", p->data.numbers.place);
     for (int trial = 0; trial < answers->rows; trial++) {
         float seat;
-        read_row(answers, trial, &column, 1, &seat);
+        if (answers->sheet.cells)
+            sb_read_floats(&answers->sheet, (size_t)trial * answers->columns + column, 1, &seat,
+                           &(sb_decimal_marks){0});
+        else
+            read_row(answers, trial, &column, 1, &seat);
         if (!(seat >= 0 && seat < (float)lineup && seat == floorf(seat)))
             refuse_cell(answers, trial, column, "the target must be a candidate's place, from 0 to %d",
                         lineup - 1);
@@ -57,12 +61,37 @@ static void add_answers(const loading *l, part *p, int lineup, const grid *answe
 // ---- Text
 
 static bool is_period(const char *cell) {
-    return !strcmp(cell, ".");
+    return cell[0] == '.' && !cell[1];
+}
+
+typedef struct {
+    const sb_sheet *whole;
+    int lineup, width;
+    const char **cells; // [trials, lineup, width]
+    int *lines;         // [trials, lineup]
+} trial_cutting;
+
+// Returns the first column that has a period out of place, or else -1.
+static int cut_trial(const trial_cutting *t, size_t row) {
+    const char *const *first = t->whole->cells + row * t->whole->columns, *const *cell = first;
+    const char **out = t->cells + row * t->lineup * t->width;
+    for (int seat = 0; seat < t->lineup; seat++, cell++) {
+        for (const char *const *end = cell + t->width; cell < end && !is_period(*cell);)
+            *out++ = *cell++;
+        if (cell - first != (seat + 1) * (t->width + 1) - 1 || !is_period(*cell))
+            return (int)(cell - first);
+        t->lines[row * t->lineup + seat] = t->whole->lines[row];
+    }
+    return -1;
+}
+
+static bool fails_to_cut(const void *cutting, int row, int thread) {
+    (void)thread;
+    return cut_trial(cutting, row) >= 0;
 }
 
 // EGG's discrimination format: "1 0 2 . 0 0 1 . 1" is two candidates and the target's place.
-static void add_text_trials(const loading *l, sb_split split, const grid *trials) {
-    const sb_sheet *whole = &trials->sheet;
+static void add_text_trials(const loading *l, sb_split split, const sb_sheet *whole) {
     int width = 0;
     while (!is_period(whole->cells[width]))
         width++;
@@ -70,22 +99,16 @@ static void add_text_trials(const loading *l, sb_split split, const grid *trials
     if (!width || lineup * (width + 1) + 1 != whole->columns)
         sb_mistake("%s:%d: the candidates between the periods differ in length", whole->path,
                    whole->lines[0]);
-    const char **cells = sb_arena_alloc(l->scratch, (size_t)whole->rows * lineup * width, sizeof *cells);
-    int *lines = sb_arena_alloc(l->scratch, (size_t)whole->rows * lineup, sizeof *lines);
-    sb_sheet candidates = {whole->path, 0, width, NULL, cells, lines, whole->delimiter};
-    for (int row = 0; row < whole->rows; row++) {
-        for (int column = 0; column < whole->columns - 1; column++) {
-            const char *cell = whole->cells[(size_t)row * whole->columns + column];
-            if (is_period(cell) != (column % (width + 1) == width))
-                refuse_cell(trials, row, column, "the periods are not where line %d has them",
-                            whole->lines[0]);
-            if (is_period(cell))
-                lines[candidates.rows++] = whole->lines[row];
-            else
-                *cells++ = cell;
-        }
-    }
-    add_answers(l, add_part(l, split, grid_of_sheet(l->arena, candidates)), lineup, trials,
+    const size_t rows = (size_t)whole->rows * lineup;
+    const trial_cutting t = {whole, lineup, width, sb_arena_alloc(l->scratch, rows * width, sizeof(char *)),
+                             sb_arena_alloc(l->scratch, rows, sizeof(int))};
+    const grid trials = {whole->rows, whole->columns, .sheet = *whole};
+    const int faulty = sb_find_first(0, whole->rows, 4 * (size_t)whole->columns, fails_to_cut, &t);
+    if (faulty < whole->rows)
+        refuse_cell(&trials, faulty, cut_trial(&t, faulty), "the periods are not where line %d has them",
+                    whole->lines[0]);
+    const sb_sheet candidates = {whole->path, (int)rows, width, NULL, t.cells, t.lines, whole->delimiter};
+    add_answers(l, add_part(l, split, grid_of_sheet(l->arena, candidates)), lineup, &trials,
                 whole->columns - 1);
 }
 
@@ -156,25 +179,35 @@ static void add_npz(const loading *l, sb_split split, const char *path) {
 
 // ---- Files
 
-static grid read_grid(const loading *l, const char *path) {
+static sb_sheet read_sheet(const loading *l, const char *path) {
     if (matches("\\.(xlsx?|ods|numbers|parquet|pkl|pt|h5|json|jsonl|gz|zip)$", path))
         sb_mistake("%s: a table must be delimited text, .npy or .npz; save it as one of these", path);
+    return sb_read_sheet(l->node, l->scratch, path, l->options->encoding, l->options->header);
+}
+
+static grid read_grid(const loading *l, const char *path) {
     if (!matches("\\.npy$", path))
-        return grid_of_sheet(
-            l->arena, sb_read_sheet(l->node, l->scratch, path, l->options->encoding, l->options->header));
+        return grid_of_sheet(l->arena, read_sheet(l, path));
     size_t size;
     const char *bytes = sb_map_file(l->node, path, &size);
     return grid_of_array(l->arena, read_npy(path, bytes, size), false);
 }
 
+static void add_text(const loading *l, sb_split split, const char *path) {
+    const sb_sheet sheet = read_sheet(l, path);
+    if (sheet.columns > 2 && is_period(sheet.cells[sheet.columns - 2]))
+        add_text_trials(l, split, &sheet);
+    else
+        add_part(l, split, grid_of_sheet(l->arena, sheet));
+}
+
 static void add_file(const loading *l, sb_split split, const char *path) {
     if (matches("\\.npz$", path))
-        return add_npz(l, split, path);
-    const grid g = read_grid(l, path);
-    if (g.sheet.cells && g.columns > 2 && is_period(g.sheet.cells[g.columns - 2]))
-        add_text_trials(l, split, &g);
+        add_npz(l, split, path);
+    else if (matches("\\.npy$", path))
+        add_part(l, split, read_grid(l, path));
     else
-        add_part(l, split, g);
+        add_text(l, split, path);
 }
 
 // A folder has a file for each split, such as train.csv, and perhaps labels for each, such as y_train.npy.

@@ -8,7 +8,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 1 << 22 };
+enum { MOST_COLUMNS = 1 << 22, CELLS_AT_ONCE = 1 << 11 };
 
 grid grid_of_array(sb_arena *arena, array a, bool has_trials) {
     double rows = 1, columns = 1;
@@ -41,30 +41,97 @@ static void check_decimal_marks(const grid *g, const float *numbers) {
     }
 }
 
+static bool is_near_number(const char *word) {
+    bool has_digit = false;
+    for (; *word && !g_ascii_isalpha(*word) && !g_unichar_isalpha(g_utf8_get_char(word));
+         word = g_utf8_next_char(word))
+        has_digit |= g_ascii_isdigit(*word);
+    return has_digit && !*word;
+}
+
+// Adds `rows` rows of numbers, which start at row `first`.
+static void tally_numbers(const grid *g, const float *numbers, int first, int rows, tally *tallies) {
+    const size_t columns = g->columns;
+    const char *const *cells = g->sheet.cells;
+    for (size_t column = 0; column < columns; column++) {
+        tally t = tallies[column];
+        for (int row = 0; row < rows; row++) {
+            const float number = numbers[row * columns + column];
+            if (!isnan(number)) {
+                t.has_fraction = t.has_fraction || (fabsf(number) < 0x1p23F && number != (float)(int)number);
+                continue;
+            }
+            t.first_word = t.words++ ? t.first_word : first + row;
+            const char *word = cells ? cells[(first + row) * columns + column] : "";
+            if ((uint8_t)((*word | ' ') - 'a') >= 26) // else it starts with a letter, as most do
+                t.near_numbers += is_near_number(word);
+        }
+        tallies[column] = t;
+    }
+}
+
+void add_tally(tally *sum, const tally *later, int first) {
+    sum->first_word = sum->words ? sum->first_word : first + later->first_word;
+    sum->words += later->words;
+    sum->near_numbers += later->near_numbers;
+    sum->has_fraction |= later->has_fraction;
+}
+
 typedef struct {
-    const sb_sheet *sheet;
-    float *numbers;
-    _Atomic bool has_comma;
-} conversion;
+    const grid *grid;
+    float *numbers; // of a sheet, to fill in
+    tally *tallies[SB_MAX_THREADS];
+    sb_decimal_marks marks[SB_MAX_THREADS];
+} census;
 
 static void convert_rows(void *context, int begin, int end, int part) {
-    (void)part;
-    conversion *c = context;
-    const size_t columns = c->sheet->columns;
-    bool has_comma = false;
-    for (size_t i = begin * columns; i < end * columns; i++) {
-        const double number = sb_read_number(c->sheet->cells[i], c->sheet->delimiter == ';' ? ',' : '.');
-        c->numbers[i] = fabs(number) > G_MAXFLOAT ? INFINITY : (float)number;
-        has_comma = has_comma || (!isnan(number) && strchr(c->sheet->cells[i], ','));
+    census *c = context;
+    const size_t columns = c->grid->columns;
+    const int step = SB_MAX(CELLS_AT_ONCE / (int)columns, 8);
+    sb_decimal_marks marks = {0};
+    for (int row = begin; row < end; row += step) {
+        const int rows = SB_MIN(step, end - row);
+        sb_read_floats(&c->grid->sheet, row * columns, rows * columns, c->numbers + row * columns, &marks);
+        tally_numbers(c->grid, c->numbers + row * columns, row, rows, c->tallies[part]);
     }
-    if (has_comma)
-        c->has_comma = true;
+    c->marks[part] = marks;
+}
+
+static void tally_rows(void *context, int begin, int end, int part) {
+    const census *c = context;
+    const int columns = c->grid->columns;
+    SB_LOCAL float *numbers = sb_allocate(columns, sizeof(float));
+    SB_LOCAL int *all = sb_allocate(columns, sizeof(int));
+    for (int i = 0; i < columns; i++)
+        all[i] = i;
+    for (int row = begin; row < end; row++) {
+        read_row(c->grid, row, all, columns, numbers);
+        tally_numbers(c->grid, numbers, row, 1, c->tallies[part]);
+    }
+}
+
+static const tally *take_census(sb_arena *arena, census *c, sb_task *task) {
+    const grid *g = c->grid;
+    const size_t cost = (size_t)g->columns * 16;
+    const int parts = sb_parts(g->rows, cost);
+    for (int part = 0; part < parts; part++) // with a gap, or the threads would prefetch each other's
+        c->tallies[part] = sb_arena_zeros(arena, g->columns + 16, sizeof(tally));
+    sb_parallel(g->rows, cost, task, c);
+    for (int part = 1; part < parts; part++) {
+        for (int i = 0; i < g->columns; i++)
+            add_tally(&c->tallies[0][i], &c->tallies[part][i], 0);
+        c->marks->point |= c->marks[part].point;
+        c->marks->comma |= c->marks[part].comma;
+    }
+    return c->tallies[0];
+}
+
+const tally *tally_columns(sb_arena *arena, const grid *g) {
+    return g->tallies ?: take_census(arena, &(census){.grid = g}, tally_rows);
 }
 
 grid grid_of_sheet(sb_arena *arena, sb_sheet sheet) {
     float *numbers = sb_arena_alloc(arena, (size_t)sheet.rows * sheet.columns, sizeof *numbers);
-    conversion job = {&sheet, numbers, false};
-    sb_parallel(sheet.rows, (size_t)sheet.columns * 100, convert_rows, &job);
     const array a = {sheet.path,
                      (const char *)numbers,
                      'f',
@@ -75,33 +142,46 @@ grid grid_of_sheet(sb_arena *arena, sb_sheet sheet) {
                      {sheet.columns * sizeof(float), sizeof(float)}};
     grid g = grid_of_array(arena, a, false);
     g.sheet = sheet;
-    if (job.has_comma)
+    census c = {.grid = &g, .numbers = numbers};
+    g.tallies = take_census(arena, &c, convert_rows);
+    if (c.marks->point && c.marks->comma)
         check_decimal_marks(&g, numbers);
     return g;
 }
 
-void read_row(const grid *g, int row, const int *columns, int count, float *out) {
+// Converts `count` elements of a type, which lie side by side from `run` or else at the columns' offsets.
+#define CONVERT(type)                                                         \
+    do {                                                                      \
+        type element;                                                         \
+        for (int i = 0; is_run && i < count; i++) {                           \
+            memcpy(&element, run + i * sizeof element, sizeof element);       \
+            out[i] = (float)element;                                          \
+        }                                                                     \
+        for (int i = 0; !is_run && i < count; i++) {                          \
+            memcpy(&element, start + g->offsets[columns[i]], sizeof element); \
+            out[i] = (float)element;                                          \
+        }                                                                     \
+    } while (0)
+
+SB_VECTORISED static void convert_row(const grid *g, const char *start, const int *columns, int count,
+                                      float *restrict out) {
     const array *a = &g->numbers;
-    const char *start = element_at(g, row, 0);
-    const bool is_native = a->kind == 'f' && !a->is_swapped;
-    if (is_native && a->size == sizeof(float) && count == g->columns && a->strides[a->rank - 1] == a->size) {
-        memcpy(out, start, count * sizeof(float));
-    } else if (is_native && a->size == sizeof(float)) {
-        for (int i = 0; i < count; i++)
-            memcpy(&out[i], start + g->offsets[columns[i]], sizeof(float));
-    } else if (is_native && a->size == sizeof(double)) {
-        for (int i = 0; i < count; i++) {
-            double number;
-            memcpy(&number, start + g->offsets[columns[i]], sizeof number);
-            out[i] = (float)number;
-        }
-    } else if (a->kind == 'u' && a->size == 1) {
-        for (int i = 0; i < count; i++)
-            out[i] = (uint8_t)start[g->offsets[columns[i]]];
-    } else {
+    const char *run = start + g->offsets[*columns];
+    const bool is_run = columns[count - 1] - *columns == count - 1 && a->strides[a->rank - 1] == a->size;
+    const size_t size = a->is_swapped ? 0 : a->size;
+    if (a->kind == 'f' && size == sizeof(float))
+        CONVERT(float);
+    else if (a->kind == 'f' && size == sizeof(double))
+        CONVERT(double);
+    else if (a->kind == 'u' && size == sizeof(uint8_t))
+        CONVERT(uint8_t);
+    else
         for (int i = 0; i < count; i++)
             out[i] = is_text(a) ? NAN : (float)number_at(a, start + g->offsets[columns[i]]);
-    }
+}
+
+void read_row(const grid *g, int row, const int *columns, int count, float *out) {
+    convert_row(g, element_at(g, row, 0), columns, count, out);
 }
 
 const char *cell_word(const grid *g, int row, int column, GStringChunk *words) {

@@ -78,6 +78,8 @@ array read_npy(const char *place, const char *bytes, size_t size) {
 static uint64_t bits_at(const char *bytes, size_t size, bool is_swapped) {
     const bool is_little = (G_BYTE_ORDER == G_LITTLE_ENDIAN) != is_swapped;
     uint64_t bits = 0;
+    if (size == sizeof bits && !is_swapped)
+        return memcpy(&bits, bytes, sizeof bits), bits;
     for (size_t i = 0; i < size; i++)
         bits = bits << 8 | (uint8_t)bytes[is_little ? size - 1 - i : i];
     return bits;

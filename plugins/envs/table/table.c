@@ -9,13 +9,14 @@ static void note_ties(const sb_dataset *dataset) {
     const sb_source *source = &dataset->source;
     const size_t size = source->meaning.shape.dim[0] * sizeof(int);
     int tied = 0;
-    for (int item = 0; source->lineup && item < source->items; item++) {
-        const int first = item - item % source->lineup;
-        int alike = 0;
-        for (int other = first; dataset->given[item] != SB_DISTRACTOR && other < first + source->lineup;
-             other++)
-            alike += !memcmp(sb_attributes(source, item), sb_attributes(source, other), size);
-        tied += alike > 1;
+    for (int first = 0; source->lineup && first < source->items; first += source->lineup) {
+        int target = first, alike = 0;
+        while (dataset->given[target] == SB_DISTRACTOR)
+            target++;
+        for (int other = first; other < first + source->lineup; other++)
+            alike += *sb_attributes(source, target) == *sb_attributes(source, other) && other != target &&
+                     !memcmp(sb_attributes(source, target), sb_attributes(source, other), size);
+        tied += alike > 0;
     }
     if (tied)
         sb_note("%s: in %d of its %d trials a distractor equals the target; they are played as they are",

@@ -8,12 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-// The loops over lanes are written for the compiler to vectorise, once for each instruction set.
-#ifdef __x86_64__
-#define FOR_EACH_ISA __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_ISA
-#endif
 #define INLINE __attribute__((always_inline)) static inline
 
 enum { WORD_BITS = 16, LANES = 64 };
@@ -148,8 +142,8 @@ INLINE void message_distances(const job *work, workspace *space, sb_phrase messa
 
 // ---- Distances that are small whole numbers, and so index a table
 
-FOR_EACH_ISA static void compare_with_block(const job *work, workspace *space, sb_pair other,
-                                            uint64_t weight) {
+SB_VECTORISED static void compare_with_block(const job *work, workspace *space, sb_pair other,
+                                             uint64_t weight) {
     lanes edits;
     message_distances(work, space, work->corpus->messages[other.message], edits);
     const int *meaning = work->corpus->meanings[other.meaning].values;
@@ -239,8 +233,8 @@ INLINE void meaning_distances(const job *work, const workspace *space, int meani
 }
 
 // `earlier` lanes come before `other` in the corpus; if that is not all of them, the next is `other` itself.
-FOR_EACH_ISA static void hash_with_block(const job *work, workspace *space, sb_pair other, int earlier,
-                                         cell_table *table) {
+SB_VECTORISED static void hash_with_block(const job *work, workspace *space, sb_pair other, int earlier,
+                                          cell_table *table) {
     const sb_phrase message = work->corpus->messages[other.message];
     lanes edits;
     float meanings[LANES], messages[LANES];
