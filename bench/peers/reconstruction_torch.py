@@ -5,14 +5,13 @@ rather than by a DataLoader, and nothing is logged, so this is a little faster t
 """
 import argparse
 import json
-import statistics
-import time
 
 import torch
+from timing import report_torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ATTRIBUTES, VALUES, LENGTH = 5, 10, 4
+ATTRIBUTES, VALUES = 5, 10
 SIZES = {"small": (32, 10, 64, 64), "large": (512, 100, 256, 512)}  # batch, vocabulary, the two agents' units
 
 
@@ -24,8 +23,9 @@ def score(logits: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Agents(nn.Module):
-    def __init__(self, vocabulary: int, speaker_units: int, listener_units: int) -> None:
+    def __init__(self, length: int, vocabulary: int, speaker_units: int, listener_units: int) -> None:
         super().__init__()
+        self.length = length
         self.look = nn.Linear(ATTRIBUTES * VALUES, speaker_units)
         self.start = nn.Parameter(0.01 * torch.randn(5))
         self.speak = nn.GRUCell(5, speaker_units)
@@ -37,8 +37,8 @@ class Agents(nn.Module):
 
 
 class Reinforce(Agents):
-    def __init__(self, vocabulary: int, speaker_units: int, listener_units: int) -> None:
-        super().__init__(vocabulary, speaker_units, listener_units)
+    def __init__(self, length: int, vocabulary: int, speaker_units: int, listener_units: int) -> None:
+        super().__init__(length, vocabulary, speaker_units, listener_units)
         self.own_words = nn.Embedding(vocabulary, 5)
         self.heard_words = nn.Embedding(vocabulary, 30)
         self.listen = nn.GRU(30, listener_units, batch_first=True)
@@ -47,7 +47,7 @@ class Reinforce(Agents):
     def forward(self, items: Tensor) -> tuple[Tensor, Tensor]:
         word, hidden = self.begin(items)
         symbols, spreads = [], []
-        for _ in range(LENGTH):
+        for _ in range(self.length):
             hidden = self.speak(word, hidden)
             spreads.append(self.choose(hidden).float().log_softmax(1))
             symbols.append(spreads[-1].exp().multinomial(1)[:, 0] if self.training else spreads[-1].argmax(1))
@@ -58,7 +58,7 @@ class Reinforce(Agents):
         _, last = self.listen(nn.utils.rnn.pack_padded_sequence(heard, lengths, batch_first=True, enforce_sorted=False))
         loss, right = score(self.name(last[0]), items)
 
-        live = torch.arange(LENGTH) < lengths[:, None]
+        live = torch.arange(self.length) < lengths[:, None]
         log_prob = (spread.gather(2, message[..., None])[..., 0] * live).sum(1)
         entropy = -((spread.exp() * spread).sum(2) * live).sum(1) / lengths
         total = ((loss.detach() - self.baseline) * log_prob - 0.1 * entropy + loss).mean()
@@ -71,8 +71,8 @@ class Reinforce(Agents):
 class Gumbel(Agents):
     """Relaxed symbols. The listener answers after each one, and each answer counts by the chance of ending there."""
 
-    def __init__(self, vocabulary: int, speaker_units: int, listener_units: int) -> None:
-        super().__init__(vocabulary, speaker_units, listener_units)
+    def __init__(self, length: int, vocabulary: int, speaker_units: int, listener_units: int) -> None:
+        super().__init__(length, vocabulary, speaker_units, listener_units)
         self.own_words = nn.Linear(vocabulary, 5)
         self.heard_words = nn.Linear(vocabulary, 30)
         self.listen = nn.GRUCell(30, listener_units)
@@ -87,7 +87,7 @@ class Gumbel(Agents):
     def forward(self, items: Tensor) -> tuple[Tensor, Tensor]:
         word, hidden = self.begin(items)
         symbols = []
-        for _ in range(LENGTH):
+        for _ in range(self.length):
             hidden = self.speak(word, hidden)
             symbols.append(self.draw(self.choose(hidden).float()))
             word = self.own_words(symbols[-1])
@@ -108,35 +108,35 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("size", choices=list(SIZES))
     parser.add_argument("estimator", choices=["reinforce", "gumbel"])
-    for name, default in {"steps": 100, "seed": 0, "threads": 2, "rate": 1e-3}.items():
+    for name, default in {"length": 4, "batch": 0, "vocabulary": 0, "seed": 0, "rate": 1e-3}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     parser.add_argument("--bf16", action="store_true")
-    parser.add_argument("--test", action="store_true", help="also give the accuracy on the held-out items")
+    parser.add_argument("--steps", type=int, help="train this long, and give the accuracy on the held-out items instead of a time")
     args = parser.parse_args()
     torch.manual_seed(args.seed)
-    torch.set_num_threads(args.threads)
     torch.set_flush_denormal(True)
-    batch, *sizes = SIZES[args.size]
+    batch, vocabulary, *units = SIZES[args.size]
+    batch, vocabulary = args.batch or batch, args.vocabulary or vocabulary
     everything = torch.cartesian_prod(*[torch.arange(VALUES)] * ATTRIBUTES)
     train, test = everything[torch.randperm(len(everything))].split([80000, 20000])
-    agents = (Gumbel if args.estimator == "gumbel" else Reinforce)(*sizes)
-    adam = torch.optim.Adam(agents.parameters(), args.rate)
-    times = []
-    for step in range(args.steps):
-        start = time.perf_counter()
-        if isinstance(agents, Gumbel):  # EGG cools it after each epoch
-            agents.temperature = max(0.1, 0.9 ** (step * batch // len(train)))
+    agents = (Gumbel if args.estimator == "gumbel" else Reinforce)(args.length, vocabulary, *units)
+    adam = torch.optim.Adam(agents.parameters(), args.rate, fused=not args.steps)  # EGG's is not fused
+
+    def step() -> None:
         with torch.autocast("cpu", torch.bfloat16, enabled=args.bf16):
             loss, _ = agents(train[torch.randint(len(train), (batch,))])
         adam.zero_grad()
         loss.backward()
         adam.step()
-        times.append(time.perf_counter() - start)
-    result = {"step_ms": 1e3 * statistics.median(times[3:])}
-    if args.test:
-        with torch.no_grad():
-            result["accuracy"] = torch.cat([agents.eval()(part)[1] for part in test.split(1000)]).float().mean().item()
-    print(json.dumps(result))
+
+    if not args.steps:
+        return report_torch(step)
+    for done in range(args.steps):
+        if isinstance(agents, Gumbel):  # EGG cools it after each epoch
+            agents.temperature = max(0.1, 0.9 ** (done * batch // len(train)))
+        step()
+    with torch.no_grad():
+        print(json.dumps({"accuracy": torch.cat([agents.eval()(part)[1] for part in test.split(1000)]).float().mean().item()}))
 
 
 if __name__ == "__main__":

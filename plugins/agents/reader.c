@@ -45,21 +45,12 @@ static sb_tensor *still_reading(const sb_tensor *lengths, int t) {
     return all ? NULL : live;
 }
 
-// NULL stands for zeros.
-static sb_tensor *blend(sb_tensor *before, sb_tensor *after, sb_tensor *share) {
-    if (!before)
-        return after ? sb_scale_rows(after, share) : NULL;
-    return sb_add(before, sb_scale_rows(sb_sub(after, before), share));
-}
-
 // Moves the state as far as the message is likely to reach these words. The end learns from the fading input;
 // a gradient through the share as well drives straight-through speakers to silence.
 static sb_cell_state hear_fading(const state *s, sb_tensor *words, sb_cell_state memory) {
     sb_tensor *chance = sb_sum_axis(sb_detach(words), 1),
               *no_end = sb_zeros(SB_F32, SB_SHAPE(sb_rows(words), 1));
-    const sb_cell_state next = hear(s, sb_concat(SB_TENSORS(words, no_end), 1), memory, NULL);
-    return (sb_cell_state){blend(memory.hidden, next.hidden, chance),
-                           blend(memory.memory, next.memory, chance)};
+    return hear(s, sb_concat(SB_TENSORS(words, no_end), 1), memory, chance);
 }
 
 static sb_tensor *end_symbols(const state *s, int rows) {

@@ -193,40 +193,46 @@ static void pooled_stack_twin(const trial *t, double *y) {
     }
 }
 
-// ---- Three steps of a cell from no state. The second reads ids, and some rows sit out the first and last.
+// ---- Three steps of a cell from no state. The second reads ids. Some rows sit out the first, and in the
+// last they move by different shares.
 
-static bool is_live(int step, size_t row) {
-    return step == 1 || (row + step) % 3;
+static float reach(int step, size_t row) {
+    return step == 2 ? (float)(row % 5) / 4 : (float)(step == 1 || row % 3);
 }
 
 static sb_tensor *cell_op(const trial *t) {
     sb_cell cell = {OPTION, B, t->in[2], t->in[3], t->in[4]};
     sb_cell_state state = {0};
     for (int step = 0; step < 3; step++) {
-        sb_tensor *live = sb_empty(SB_U8, SB_SHAPE(sb_rows(A)));
-        for (size_t row = 0; row < live->size; row++)
-            live->u8[row] = is_live(step, row);
+        sb_tensor *live = sb_empty(step ? SB_F32 : SB_U8, SB_SHAPE(sb_rows(A)));
+        for (size_t row = 0; row < live->size; row++) {
+            if (step)
+                live->f32[row] = reach(step, row);
+            else
+                live->u8[row] = reach(step, row) > 0;
+        }
         state = sb_cell_step(&cell, step == 1 ? IDS(sb_rows(A)) : A, state, step == 1 ? NULL : live);
     }
     return state.memory ? sb_add(state.hidden, state.memory) : state.hidden;
 }
 
-static void cell_row(const trial *t, const double *x, double *h, double *c) {
+static void cell_row(const trial *t, const double *x, double share, double *h, double *c) {
     size_t n = sb_rows(t->in[2]);
     double u[sb_width(B)], v[sb_width(B)];
     dense_row(t, x, 1, t->x[3], SB_IDENTITY, u);
     dense_row(t, h, 2, t->x[4], SB_IDENTITY, v);
     for (size_t j = 0; j < n; j++) {
         if (OPTION == SB_RNN) {
-            h[j] = tanh(u[j] + v[j]);
+            h[j] += share * (tanh(u[j] + v[j]) - h[j]);
             continue;
         }
         double first = sigmoid(u[j] + v[j]), second = sigmoid(u[n + j] + v[n + j]);
         if (OPTION == SB_GRU) {
-            h[j] = (1 - second) * tanh(u[2 * n + j] + first * v[2 * n + j]) + second * h[j];
+            h[j] += share * (1 - second) * (tanh(u[2 * n + j] + first * v[2 * n + j]) - h[j]);
         } else {
-            c[j] = second * c[j] + first * tanh(u[2 * n + j] + v[2 * n + j]);
-            h[j] = sigmoid(u[3 * n + j] + v[3 * n + j]) * tanh(c[j]);
+            double memory = second * c[j] + first * tanh(u[2 * n + j] + v[2 * n + j]);
+            h[j] += share * (sigmoid(u[3 * n + j] + v[3 * n + j]) * tanh(memory) - h[j]);
+            c[j] += share * (memory - c[j]);
         }
     }
 }
@@ -237,8 +243,7 @@ static void cell_twin(const trial *t, double *y) {
         double *memory = g_new0(double, n), *one_hot = g_new0(double, inputs);
         one_hot[t->ids[row]] = 1;
         for (int step = 0; step < 3; step++)
-            if (is_live(step, row))
-                cell_row(t, step == 1 ? one_hot : t->x[0] + row * inputs, y + row * n, memory);
+            cell_row(t, step == 1 ? one_hot : t->x[0] + row * inputs, reach(step, row), y + row * n, memory);
         for (size_t j = 0; j < n; j++)
             y[row * n + j] += memory[j];
         g_free(memory);

@@ -125,7 +125,8 @@ typedef struct {
 } sb_cell_state;
 
 // One step. `input` is [rows, inputs], or I32 [rows], which stands for one-hot rows. Where `live` (U8 [rows],
-// or NULL for all) is 0, the row keeps its state.
+// or NULL for all) is 0, the row keeps its state. If `live` is F32, each row's state moves that share of the
+// way; the shares get no gradient.
 SB_API sb_cell_state sb_cell_step(const sb_cell *cell, sb_tensor *input, sb_cell_state state,
                                   sb_tensor *live);
 

@@ -33,17 +33,30 @@ INLINE vfloat both_shares(const sb_cell_row *r, span s) {
 
 #define EACH_VECTOR(s) for (span s = {begin, lanes}; (s).at < end; (s).at += LANES)
 
+// Exactly `after` for a reach of 1.
+INLINE vfloat moved(const sb_cell_row *r, vfloat before, vfloat after) {
+    return r->reach * after + (1 - r->reach) * before;
+}
+
+// Takes the gradient of a new state, and gives the old one its part, with `through_gates`.
+INLINE void put_bypass(const sb_cell_row *r, sb_sink sink, span s, vfloat d_new, vfloat through_gates) {
+    if (sink.data)
+        put(sink, s, through_gates + (1 - r->reach) * d_new);
+}
+
 CELL_KERNEL(rnn_forward) {
-    EACH_VECTOR (s)
-        set(r->new_hidden, s, vtanh(both_shares(r, s)));
+    EACH_VECTOR (s) {
+        vfloat h = vtanh(both_shares(r, s));
+        set(r->gates, s, h);
+        set(r->new_hidden, s, moved(r, get_or_zero(r->hidden, s), h));
+    }
 }
 
 CELL_KERNEL(rnn_backward) {
     EACH_VECTOR (s) {
-        vfloat h = get(r->new_hidden, s);
-        set(r->d_from_input, s, get(r->d_new_hidden, s) * (1 - h * h));
-        if (r->d_hidden.data)
-            put(r->d_hidden, s, splat(0));
+        vfloat h = get(r->gates, s), d_new = get(r->d_new_hidden, s);
+        set(r->d_from_input, s, r->reach * d_new * (1 - h * h));
+        put_bypass(r, r->d_hidden, s, d_new, splat(0));
     }
 }
 
@@ -59,7 +72,8 @@ CELL_KERNEL(gru_forward) {
         vfloat fresh = vtanh(input_share(r, gate(r, s, 2)) + get(r->gates, s) * recalled);
         set(r->gates, gate(r, s, 2), recalled);
         set(r->gates, gate(r, s, 3), fresh);
-        set(r->new_hidden, s, fresh + update * (get_or_zero(r->hidden, s) - fresh));
+        vfloat before = get_or_zero(r->hidden, s);
+        set(r->new_hidden, s, moved(r, before, fresh + update * (before - fresh)));
     }
 }
 
@@ -67,18 +81,14 @@ CELL_KERNEL(gru_backward) {
     EACH_VECTOR (s) {
         vfloat reset = get(r->gates, s), update = get(r->gates, gate(r, s, 1));
         vfloat recalled = get(r->gates, gate(r, s, 2)), fresh = get(r->gates, gate(r, s, 3));
-        vfloat dh = get(r->d_new_hidden, s);
+        vfloat d_new = get(r->d_new_hidden, s), dh = r->reach * d_new;
         vfloat d_fresh = dh * (1 - update) * (1 - fresh * fresh);
         vfloat d_reset = d_fresh * recalled * reset * (1 - reset);
         vfloat d_update = dh * (get_or_zero(r->hidden, s) - fresh) * update * (1 - update);
         set(r->d_from_input, s, d_reset);
         set(r->d_from_input, gate(r, s, 1), d_update);
         set(r->d_from_input, gate(r, s, 2), d_fresh);
-        set(r->d_from_state, s, d_reset);
-        set(r->d_from_state, gate(r, s, 1), d_update);
-        set(r->d_from_state, gate(r, s, 2), d_fresh * reset);
-        if (r->d_hidden.data)
-            put(r->d_hidden, s, dh * update);
+        put_bypass(r, r->d_hidden, s, d_new, dh * update);
     }
 }
 
@@ -92,24 +102,26 @@ CELL_KERNEL(lstm_forward) {
         set(r->gates, gate(r, s, 3), output);
         set(r->new_memory, s, forget * get_or_zero(r->memory, s) + input * fresh);
     }
-    EACH_VECTOR (s)
-        set(r->new_hidden, s, get(r->gates, gate(r, s, 3)) * vtanh(get(r->new_memory, s)));
+    EACH_VECTOR (s) {
+        vfloat memory = get(r->new_memory, s), h = get(r->gates, gate(r, s, 3)) * vtanh(memory);
+        set(r->new_hidden, s, moved(r, get_or_zero(r->hidden, s), h));
+        set(r->new_memory, s, moved(r, get_or_zero(r->memory, s), memory));
+    }
 }
 
 CELL_KERNEL(lstm_backward) {
     EACH_VECTOR (s) {
         vfloat input = get(r->gates, s), forget = get(r->gates, gate(r, s, 1));
         vfloat fresh = get(r->gates, gate(r, s, 2)), output = get(r->gates, gate(r, s, 3));
-        vfloat shown = vtanh(get(r->new_memory, s)), dh = get_or_zero(r->d_new_hidden, s);
-        vfloat dc = get_or_zero(r->d_new_memory, s) + dh * output * (1 - shown * shown);
+        vfloat before = get_or_zero(r->memory, s), shown = vtanh(forget * before + input * fresh);
+        vfloat d_new_hidden = get_or_zero(r->d_new_hidden, s), d_new_memory = get_or_zero(r->d_new_memory, s);
+        vfloat dh = r->reach * d_new_hidden, dc = r->reach * d_new_memory + dh * output * (1 - shown * shown);
         set(r->d_from_input, s, dc * fresh * input * (1 - input));
-        set(r->d_from_input, gate(r, s, 1), dc * get_or_zero(r->memory, s) * forget * (1 - forget));
+        set(r->d_from_input, gate(r, s, 1), dc * before * forget * (1 - forget));
         set(r->d_from_input, gate(r, s, 2), dc * input * (1 - fresh * fresh));
         set(r->d_from_input, gate(r, s, 3), dh * shown * output * (1 - output));
-        if (r->d_hidden.data)
-            put(r->d_hidden, s, splat(0));
-        if (r->d_memory.data)
-            put(r->d_memory, s, dc * forget);
+        put_bypass(r, r->d_hidden, s, d_new_hidden, splat(0));
+        put_bypass(r, r->d_memory, s, d_new_memory, dc * forget);
     }
 }
 

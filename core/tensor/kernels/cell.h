@@ -10,16 +10,18 @@ typedef struct {
     size_t units;
     const float *hidden, *memory; // before the step
     float *new_hidden, *new_memory;
-    // What the backward pass needs: i, f, g, o; or r, z, the state's share of n, and n.
+    float reach; // how far the state moves towards the cell's result: 1 for all the way
+    // What the backward pass needs: i, f, g, o; or r, z, the state's share of n, and n; or an RNN's result.
     float *gates;
 
     // Forward only; each is [gates x units]. from_state includes its bias, and may be `gates`.
     const float *from_input, *input_bias, *from_state;
 
-    // Backward only. The last two are one array, except in a GRU.
+    // Backward only. The state's share of the gates has the same gradient as the input's, except that a GRU's
+    // n is then multiplied by r.
     const float *d_new_hidden, *d_new_memory;
     sb_sink d_hidden, d_memory; // the part that bypasses the weights
-    float *d_from_input, *d_from_state;
+    float *d_from_input;
 } sb_cell_row;
 
 // Does units [begin, end).

@@ -19,7 +19,7 @@ typedef struct {
     size_t width, gates_width; // gate_count x units, and that of `gates`
     const float *x;
     const int *ids;
-    const uint8_t *live;
+    const sb_tensor *live;
     const float *input_weight, *state_weight, *state_bias;
     sb_cell_row first; // row 0
     // While a pass runs.
@@ -34,9 +34,16 @@ static const float *floats_of(const sb_tensor *x) {
 
 #define ADVANCE(pointer, offset) ((pointer) = (pointer) ? (pointer) + (offset) : NULL)
 
+static float reach_of(const step *s, size_t row) {
+    if (!s->live)
+        return 1;
+    return s->live->dtype == SB_F32 ? s->live->f32[row] : (float)(s->live->u8[row] != 0);
+}
+
 static sb_cell_row row_of(const step *s, size_t row) {
     sb_cell_row r = s->first;
     size_t at = row * s->units;
+    r.reach = reach_of(s, row);
     ADVANCE(r.hidden, at);
     ADVANCE(r.memory, at);
     ADVANCE(r.new_hidden, at);
@@ -140,7 +147,7 @@ static void forward_patch(const step *s, patch at, float *from_input) {
         sb_cell_row r = row_of(s, i);
         r.from_input = s->x ? from_input + (i - at.row) * s->width : s->input_weight + s->ids[i] * s->width;
         r.from_state = r.hidden ? r.gates : s->state_bias;
-        if (!s->live || s->live[i]) {
+        if (r.reach != 0) {
             kernel(&r, at.unit, (size_t)at.unit + at.units);
         } else {
             pass_on((sb_sink){r.new_hidden, false}, r.hidden, at.unit, at.units);
@@ -178,40 +185,32 @@ static void forward(step s, bool is_recorded) {
 
 // ---- Backward
 
-// The gradients of the gates' two shares, for some rows. They are one array, except in a GRU.
-typedef struct {
-    float *from_input, *from_state;
-} shares;
-
-static size_t shares_size(const step *s, int rows) {
-    return (s->kind == SB_GRU ? 2 : 1) * s->width * rows;
-}
-
-static shares shares_in(const step *s, float *room, int rows) {
-    return (shares){room, room + shares_size(s, rows) - s->width * rows};
-}
-
-static shares from_row(const step *s, shares d, int row) {
-    return (shares){d.from_input + row * s->width, d.from_state + row * s->width};
-}
-
-// `d` starts at the patch's first row.
-static void backward_patch(const step *s, patch at, shares d) {
+// Writes the gradient of the input's share of the gates. `d` starts at the patch's first row.
+static void backward_patch(const step *s, patch at, float *d) {
     sb_cell_kernel *kernel = sb_cells()->backward[s->kind];
-    for (int i = at.row; i < at.row + at.rows; i++, d = from_row(s, d, 1)) {
+    for (int i = at.row; i < at.row + at.rows; i++, d += s->width) {
         sb_cell_row r = row_of(s, i);
-        r.d_from_input = d.from_input;
-        r.d_from_state = d.from_state;
-        if (!s->live || s->live[i]) {
+        r.d_from_input = d;
+        if (r.reach != 0) {
             kernel(&r, at.unit, (size_t)at.unit + at.units);
             continue;
         }
         pass_on(r.d_hidden, r.d_new_hidden, at.unit, at.units);
         pass_on(r.d_memory, r.d_new_memory, at.unit, at.units);
-        for (int gate = 0; gate < s->gate_count; gate++) {
-            pass_on((sb_sink){d.from_input, false}, NULL, gate * s->units + at.unit, at.units);
-            pass_on((sb_sink){d.from_state, false}, NULL, gate * s->units + at.unit, at.units);
-        }
+        for (int gate = 0; gate < s->gate_count; gate++)
+            pass_on((sb_sink){d, false}, NULL, gate * s->units + at.unit, at.units);
+    }
+}
+
+// In a GRU, turns that into the gradient of the state's share. `to` may be `d`.
+static void reset_patch(const step *s, patch at, const float *d, float *to) {
+    const size_t fresh = 2 * (size_t)s->units;
+    for (int i = at.row; i < at.row + at.rows; i++, d += s->width, to += s->width) {
+        for (int gate = 0; gate < s->gate_count && to != d; gate++)
+            pass_on((sb_sink){to, false}, d, gate * s->units + at.unit, at.units);
+        const sb_job job = {{to + fresh, false}, d + fresh, .y = s->first.gates + i * s->gates_width};
+        if (reach_of(s, i) != 0)
+            sb_pointwise()->mul(&job, at.unit, (size_t)at.unit + at.units);
     }
 }
 
@@ -256,7 +255,10 @@ static void backward_gates(void *context, int begin, int end, int part) {
     (void)part;
     const step *s = context;
     const patch at = shares_units(s) ? some_units(s, begin, end) : some_rows(s, begin, end, end);
-    backward_patch(s, at, from_row(s, shares_in(s, s->room, s->rows), at.row));
+    float *d = s->room + at.row * s->width;
+    backward_patch(s, at, d);
+    if (s->kind == SB_GRU)
+        reset_patch(s, at, d, d + s->rows * s->width);
 }
 
 static void backward_whole_linear(const step *s, const linear *l, const float *dy) {
@@ -271,58 +273,69 @@ static void backward_whole_linear(const step *s, const linear *l, const float *d
 // The threads share each product in turn.
 static void backward_in_turns(backward_job *job) {
     step *s = &job->step;
-    s->room = sb_borrow(shares_size(s, s->rows));
+    const size_t size = s->rows * s->width, both = s->kind == SB_GRU ? 2 * size : size;
+    s->room = sb_borrow(both);
     if (shares_units(s))
         sb_share(sb_panels(s->units), (size_t)SB_EXP_COST * s->gate_count * s->rows * SB_PANEL,
                  backward_gates, s);
     else
         sb_share(s->rows, SB_EXP_COST * s->width, backward_gates, s);
-    const shares d = shares_in(s, s->room, s->rows);
-    backward_whole_linear(s, &job->state, d.from_state);
-    backward_whole_linear(s, &job->input, d.from_input);
+    backward_whole_linear(s, &job->state, s->room + both - size);
+    backward_whole_linear(s, &job->input, s->room);
     if (s->rows > FEW_ROWS)
-        sb_give_back(s->room, shares_size(s, s->rows));
+        sb_give_back(s->room, both);
 }
 
-static void backward_block(const backward_job *job, patch at, shares d, sb_region upcoming) {
-    backward_patch(&job->step, at, d);
-    if (job->input.dx.data) {
-        const sb_product p = input_grad(&job->input, at, d.from_input);
-        sb_products()->multiply(&p);
+// A thread's rows. Its sums are begun by the first of them.
+typedef struct {
+    int begin, end, part;
+} own_rows;
+
+static void add_weight_grad(const linear *l, own_rows own, patch at, const float *dy) {
+    const int inputs = sb_rows(l->weight), width = sb_width(l->weight);
+    const sb_sink sink = sb_part_sink(l->d_weight, own.part, at.row > own.begin);
+    const sb_use use = use_of(l, at, dy);
+    if (sink.data && use.x) {
+        sb_products()->multiply(&(sb_product){inputs, at.rows, width, sb_transposed(use.x, inputs),
+                                              sb_by_rows(dy, width), .c = sink, width});
+    } else if (sink.data) {
+        if (!sink.add)
+            memset(sink.data, 0, l->weight->size * sizeof(float));
+        sb_pointwise()->scatter(sink.data, use.ids, dy, width, at.rows, width);
     }
-    if (job->state.dx.data) {
-        sb_product p = input_grad(&job->state, at, d.from_state);
+}
+
+static void add_bias_and_input_grads(const linear *l, own_rows own, patch at, const float *dy,
+                                     sb_region upcoming) {
+    sb_put_bias_grad(sb_part_sink(l->d_bias, own.part, at.row > own.begin), dy, at.rows, sb_width(l->weight));
+    if (l->dx.data) {
+        sb_product p = input_grad(l, at, dy);
         p.upcoming = upcoming;
         sb_products()->multiply(&p);
     }
 }
 
-static void add_part_grads(const linear *l, sb_use use, int part, bool again) {
-    const int inputs = sb_rows(l->weight), width = sb_width(l->weight);
-    const sb_sink d_weight = sb_part_sink(l->d_weight, part, again);
-    sb_put_bias_grad(sb_part_sink(l->d_bias, part, again), use.dy, use.rows, width);
-    if (d_weight.data && use.x) {
-        sb_products()->multiply(&(sb_product){inputs, use.rows, width, sb_transposed(use.x, inputs),
-                                              sb_by_rows(use.dy, width), .c = d_weight, width});
-    } else if (d_weight.data) {
-        if (!d_weight.add)
-            memset(d_weight.data, 0, l->weight->size * sizeof(float));
-        sb_pointwise()->scatter(d_weight.data, use.ids, use.dy, width, use.rows, width);
-    }
+// Leaves the gradient of the state's share in `d`.
+static void backward_block(const backward_job *job, own_rows own, patch at, float *d) {
+    const step *s = &job->step;
+    backward_patch(s, at, d);
+    add_bias_and_input_grads(&job->input, own, at, d, (sb_region){0});
+    add_weight_grad(&job->input, own, at, d);
+    if (s->kind == SB_GRU)
+        reset_patch(s, at, d, d);
+    add_bias_and_input_grads(&job->state, own, at, d, next_gates(s, at, own.end));
 }
 
 static void backward_rows(void *context, int begin, int end, int part) {
     const backward_job *job = context;
     const step *s = &job->step;
+    const own_rows own = {begin, end, part};
+    float *d = s->room + part * s->part_room;
     for (int first = begin; first < end; first += STRETCH_ROWS) {
         const patch stretch = some_rows(s, first, end, STRETCH_ROWS);
-        const shares d = shares_in(s, s->room + part * s->part_room, stretch.rows);
-        for (int row = first; row < first + stretch.rows; row += BLOCK_ROWS) {
-            const patch at = some_rows(s, row, end, BLOCK_ROWS);
-            backward_block(job, at, from_row(s, d, row - first), next_gates(s, at, end));
-        }
-        add_part_grads(&job->state, use_of(&job->state, stretch, d.from_state), part, first > begin);
-        add_part_grads(&job->input, use_of(&job->input, stretch, d.from_input), part, first > begin);
+        for (int row = first; row < first + stretch.rows; row += BLOCK_ROWS)
+            backward_block(job, own, some_rows(s, row, end, BLOCK_ROWS), d + (row - first) * s->width);
+        add_weight_grad(&job->state, own, stretch, d);
     }
 }
 
@@ -333,7 +346,7 @@ static void backward_by_rows(backward_job *job, int parts) {
         both[i]->d_weight = sb_split_grad(both[i]->x ? both[i]->weight : NULL, parts);
         both[i]->d_bias = sb_split_grad(both[i]->bias, parts);
     }
-    s->part_room = shares_size(s, SB_MIN((s->rows - 1) / parts + 1, STRETCH_ROWS));
+    s->part_room = s->width * SB_MIN((s->rows - 1) / parts + 1, STRETCH_ROWS);
     s->room = sb_borrow(parts * s->part_room);
     sb_parallel(s->rows, row_cost(s), backward_rows, job);
     sb_give_back(s->room, parts * s->part_room);
@@ -379,7 +392,7 @@ static void check_step(const step *s, sb_tensor *const *in) {
         if (in[i])
             sb_check_shape(op, "the state", in[i], SB_F32, SB_SHAPE(s->rows, s->units));
     if (in[LIVE])
-        sb_check_shape(op, "live", in[LIVE], SB_U8, SB_SHAPE(s->rows));
+        sb_check_shape(op, "live", in[LIVE], in[LIVE]->dtype == SB_F32 ? SB_F32 : SB_U8, SB_SHAPE(s->rows));
 }
 
 static step read_step(sb_cell_kind kind, sb_tensor *const *in) {
@@ -394,7 +407,7 @@ static step read_step(sb_cell_kind kind, sb_tensor *const *in) {
     check_step(&s, in);
     s.x = in[INPUT]->dtype == SB_F32 ? in[INPUT]->f32 : NULL;
     s.ids = in[INPUT]->i32;
-    s.live = in[LIVE] ? in[LIVE]->u8 : NULL;
+    s.live = in[LIVE];
     s.input_weight = in[INPUT_WEIGHT]->f32;
     s.state_weight = in[STATE_WEIGHT]->f32;
     s.state_bias = in[STATE_BIAS]->f32;
@@ -408,7 +421,7 @@ sb_cell_state sb_cell_step(const sb_cell *cell, sb_tensor *input, sb_cell_state 
     sb_tensor *in[OPERANDS] = {input,
                                state.hidden,
                                remembers ? state.memory : NULL,
-                               live,
+                               live && live->tracked ? sb_detach(live) : live,
                                cell->input_weight,
                                cell->state_weight,
                                cell->input_bias,
