@@ -1,7 +1,6 @@
 // Tables that are large enough for threads to share, against what the tests put into them.
 #include "sources.h"
 
-#include <sabir/corpus.h>
 #include <sabir/threads.h>
 
 #include <math.h>
