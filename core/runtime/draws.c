@@ -111,8 +111,8 @@ int sb_ticks_played(const sb_node *learner) {
 sb_tensor *sb_mean_entropy(sb_node *learner) {
     sb_tensor *sum = NULL;
     size_t live = 0;
-    for (const sb_draw *draw = learner->trainer->draws;
-         draw < learner->trainer->draws + learner->trainer->draw_count; draw++) {
+    for (int i = 0; i < learner->trainer->draw_count; i++) {
+        const sb_draw *draw = &learner->trainer->draws[i];
         sb_tensor *entropy = sb_draw_entropy(draw);
         sum = sb_add_term(sum, 1, sb_sum(entropy));
         for (size_t row = 0; row < entropy->size; row++)

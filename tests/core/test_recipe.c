@@ -121,6 +121,50 @@ static void any_tree_survives_saving_and_any_patch_wins(void **state) {
     }
 }
 
+static void assert_same(const sb_value *one, const sb_value *other) {
+    assert_within(one, other);
+    assert_within(other, one);
+}
+
+static sb_value *laid_over(sb_value *base, sb_value *patch) {
+    sb_value *result = sb_value_copy(arena, base);
+    sb_merge(arena, result, sb_value_copy(arena, patch));
+    return result;
+}
+
+// A setting for each value of `map` that has no keys of its own.
+static void add_paths(sb_value *settings, const char *prefix, sb_value *map) {
+    SB_EACH (item, map) {
+        const char *path = sb_arena_printf(arena, "%s.%s", prefix, item->key);
+        if (item->kind == SB_MAP && item->count)
+            add_paths(settings, path, item);
+        else
+            sb_put(arena, settings, path, sb_value_copy(arena, item));
+    }
+}
+
+static void patches_repeat_harmlessly_and_equal_their_dotted_paths(void **state) {
+    (void)state;
+    sb_random random = sb_seed(2);
+    for (int trial = 0; trial < 300; trial++) {
+        sb_value *base = random_tree(&random, 0), *patch = random_tree(&random, 0),
+                 *result = laid_over(base, patch);
+        assert_same(laid_over(result, patch), result);
+
+        sb_value *recipe = yaml("{}"), *settings = yaml("{}"), *nulls = yaml("{}");
+        sb_put(arena, recipe, "nodes", sb_value_copy(arena, base));
+        add_paths(settings, "nodes", patch);
+        sb_apply_settings(arena, recipe, settings);
+        assert_same(sb_get(recipe, "nodes"), result);
+
+        SB_EACH (item, patch) {
+            sb_put(arena, nulls, item->key, yaml("null"));
+            sb_remove(base, item->key);
+        }
+        assert_same(laid_over(result, nulls), base);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CORE_TEST(maps_merge_lists_replace_and_null_deletes),
@@ -129,6 +173,7 @@ int main(void) {
         CORE_TEST(vars_fill_text_and_stand_for_whole_values),
         CORE_TEST(schedules_run_straight_between_their_points),
         CORE_TEST(any_tree_survives_saving_and_any_patch_wins),
+        CORE_TEST(patches_repeat_harmlessly_and_equal_their_dotted_paths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

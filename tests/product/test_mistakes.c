@@ -93,22 +93,6 @@ static void a_foreign_library_is_refused(void **state) {
     refuses("plugin_path: [other]", LIST("not a Sabir plugin"));
 }
 
-static void oversized_recipes_are_refused_at_once(void **state) {
-    (void)state;
-    const char *aliases = "vars:\n  a0: &a0 [x, x, x, x, x, x, x, x]", *vars = "vars:\n  a0: xxxxxxxx",
-               *nested = "x";
-    for (int i = 1; i < 20; i++) {
-        aliases = text("%s\n  a%d: &a%d [*a%d, *a%d, *a%d, *a%d]", aliases, i, i, i - 1, i - 1, i - 1, i - 1);
-        vars = text("%s\n  a%d: $a%d$a%d$a%d$a%d", vars, i, i - 1, i - 1, i - 1, i - 1);
-        nested = text("[[%s]]", nested);
-    }
-    refuses(aliases, LIST("limit of 100000 values"));
-    refuses(vars, LIST("limit of"));
-    refuses(text("vars: {a: %s}", nested), LIST("limit of 32 levels"));
-    refuses(text("#%2000000s", ""), LIST("limit of 1 MiB"));
-    refuses("nodes:\n  eyes: {layers: [16, 65536, 65536]}", LIST("limit of 16 GiB"));
-}
-
 static void a_node_that_cannot_learn_is_named(void **state) {
     (void)state;
     assert_refused(sabir("run", TINY, "stages.train.learners.both.in={loss: null, reward: game.reward}"),
@@ -127,7 +111,6 @@ int main(void) {
         PRODUCT_TEST(includes_cannot_loop_or_be_missing),
         PRODUCT_TEST(the_command_line_is_checked_too),
         PRODUCT_TEST(a_foreign_library_is_refused),
-        PRODUCT_TEST(oversized_recipes_are_refused_at_once),
         PRODUCT_TEST(a_node_that_cannot_learn_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -292,6 +292,35 @@ static const op_case cases[] = {
     CELL(SB_GRU, 3, 5, 131), CELL(SB_LSTM, 4, 5, 131), CELL(SB_GRU, 3, 139, 17), CELL(SB_LSTM, 4, 139, 17),
     CELL(SB_GRU, 3, 811, 9), CELL(SB_LSTM, 4, 149, 17),
 };
+
+// Lengths from 1 up, with as many in each octave, so that every kind of edge tile turns up.
+static int any_length(sb_random *random, int most) {
+    return (int)exp(sb_uniform(random) * log(most + 1));
+}
+
+static void random_shapes_match_the_twins(void **state) {
+    (void)state;
+    const char *seed = g_getenv("SABIR_TEST_SEED") ?: "1";
+    sb_random random = sb_fork_named(sb_seed(0), seed);
+    for (int round = 0; round < 10; round++) {
+        const int rows = any_length(&random, 150), a = any_length(&random, 100), b = any_length(&random, 100),
+                  c = any_length(&random, 40), few = any_length(&random, 9);
+        const op_case drawn[] = {
+            CASE(add, 0, 0, M(rows, a), V(a)), CASE(mul, 0, 0, M(rows, a), M(rows, a)),
+            CASE(activate, round % 5, 0, M(rows, b)), CASE(sum_middle, 0, 0, {3, {few, c, a}}),
+            CASE(softmax, 0, 0, M(rows, a)), CASE(log_softmax, 0, 0, M(rows, b)), CASE(entropy, 0, 0, M(rows, c)),
+            CASE(cross_entropy, 0, a, M(rows, a)), CASE(softmax_pool, 0, 0, {3, {c, few, b}}),
+            CASE(matmul, 0, 0, M(rows, a), M(a, b)), CASE(matmul_t, 0, 0, M(rows, b), M(c, b)),
+            CASE(match, few, c, M(rows, a), M(c, a)), CASE(batch_norm, true, 0, M(rows + 7, b), V(b), V(b)),
+            DENSE(SB_TANH, rows, a, b, c, few), POOLED(1 + round % 3, c, few),
+            CELL(SB_RNN, 1, rows, c), CELL(SB_GRU, 3, rows, c), CELL(SB_LSTM, 4, few, a),
+        };
+        for (int i = 0; i < SB_COUNT(drawn); i++) {
+            print_message("%s: rows %d, a %d, b %d, c %d, few %d\n", drawn[i].name, rows, a, b, c, few);
+            check_op(&drawn[i]);
+        }
+    }
+}
 // clang-format on
 
 static void run_case(void **state) {
@@ -299,7 +328,8 @@ static void run_case(void **state) {
 }
 
 int main(void) {
-    struct CMUnitTest tests[SB_COUNT(cases)];
+    struct CMUnitTest tests[SB_COUNT(cases) + 1] = {[SB_COUNT(cases)] =
+                                                        cmocka_unit_test(random_shapes_match_the_twins)};
     for (int i = 0; i < SB_COUNT(cases); i++)
         tests[i] = (struct CMUnitTest){cases[i].name, run_case, .initial_state = (void *)&cases[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
