@@ -59,6 +59,11 @@ def generated(name: str, make: Callable[[Path], object]) -> Path:
     return path
 
 
+def later(make: Callable[[], Measure]) -> Measure:
+    """Puts off making a row's inputs until it is timed."""
+    return lambda: make()()
+
+
 def run(*command: str | Path) -> tuple[str, Timing]:
     """A command's output, and what the whole process took."""
     start = time.perf_counter()

@@ -7,9 +7,10 @@ import os
 import re
 import statistics
 from collections.abc import Iterator
+from pathlib import Path
 from unittest import mock
 
-from measure import BUILD, ROOT, Row, Timing, run
+from measure import BUILD, ROOT, Measure, Row, Timing, run
 
 AVX2_ONLY = {
     "SABIR_ISA": "avx2",
@@ -19,6 +20,7 @@ AVX2_ONLY = {
     "OPENBLAS_CORETYPE": "Haswell",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
+FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 HEADER = "| Work | Threads | Sabir | Best peer | Ratio | Of peak | Memory |\n|---|--:|--:|---|--:|--:|--:|"
 
 
@@ -38,6 +40,17 @@ def held_to(threads: int, avx2: bool) -> Iterator[None]:
 def peak_gigaflops(threads: int, avx2: bool, bf16: bool) -> float:
     with held_to(threads, avx2):
         return float(run(BUILD / "bench" / ("bench_peak_avx2" if avx2 else "bench_peak"), "bf16" if bf16 else "fp32")[0])
+
+
+def suits_this_processor(row: Row) -> bool:
+    """Without the wider instructions, these rows would repeat others."""
+    return (not row.avx2 or "avx512f" in FLAGS) and (not row.bf16 or "avx512_bf16" in FLAGS)
+
+
+def serious_peers(row: Row) -> dict[str, Measure]:
+    """Where bf16 is emulated, it is many times slower than fp32."""
+    has_bf16 = "avx512_bf16" in FLAGS and not row.avx2
+    return {name: time for name, time in row.peers.items() if has_bf16 or not name.endswith("bf16")}
 
 
 def measure(row: Row, rounds: int) -> dict[str, Timing]:
@@ -89,7 +102,8 @@ def main() -> None:
     for family in sorted(path.stem for path in (ROOT / "bench/rows").glob("*.py")):
         rows: list[Row] = [
             row for row in importlib.import_module(f"rows.{family}").ROWS
-            if any(re.search(pattern, f"{family}: {row.name} on {row.threads}") for pattern in args.patterns)
+            if suits_this_processor(row)
+            and any(re.search(pattern, f"{family}: {row.name} on {row.threads}") for pattern in args.patterns)
         ]
         if args.list:
             print(*(f"{family}: {row.name} on {row.threads}\n" for row in rows), sep="", end="")
@@ -97,7 +111,7 @@ def main() -> None:
             print(f"\n### {family.capitalize()}\n\n{HEADER}", flush=True)
             timed: dict[tuple[str | None, int], Timing] = {}
             for row in rows:
-                row.peers = {} if args.alone else row.peers
+                row.peers = {} if args.alone else serious_peers(row)
                 timings = measure(row, args.rounds)
                 timed[row.name, row.threads] = timings["Sabir"]
                 print(line(row, timings, timed.get((row.tenth, row.threads)), args.every_peer), flush=True)

@@ -1,12 +1,13 @@
-"""The table and the banded curves of the runs in FOLDER/runs, with pandas and Matplotlib, reading on every core."""
+"""The table and the banded curves of the runs in a folder, with pandas and Matplotlib, reading on every core."""
 import json
-import os
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas
 from matplotlib.figure import Figure
+from timing import THREADS, median_ms, report
 
 POINTS = 100
 
@@ -17,15 +18,13 @@ def read_curves(run: Path) -> pandas.DataFrame:
     return rows.groupby(["name", stretch], observed=True).mean()
 
 
-def main() -> None:
-    folder = Path(sys.argv[1])
-    runs = sorted((folder / "runs").iterdir())
+def write_report(runs: list[Path], folder: Path) -> None:
     summaries = [json.loads((run / "summary.json").read_text()) for run in runs]
     variants = [summary["vars"]["width"] for summary in summaries]
     finals = pandas.DataFrame([summary["metrics"] for summary in summaries], index=variants)
     finals.groupby(level=0).agg(["mean", "sem", "count"]).to_csv(folder / "table.csv")
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         curves = pandas.concat(pool.map(read_curves, runs), keys=variants, names=["variant"])
     bands = curves.groupby(["name", "variant", "stretch"], observed=True).agg(
         step=("step", "mean"), mean=("value", "mean"), error=("value", "sem"))
@@ -37,6 +36,11 @@ def main() -> None:
             axes.fill_between(line.step, line["mean"] - line.error, line["mean"] + line.error, alpha=0.16)
         axes.legend(loc="lower right")
         figure.savefig(folder / f"{number}.svg")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        report(median_ms(lambda: write_report(sorted(Path(sys.argv[1]).iterdir()), Path(folder)), 0.5))
 
 
 if __name__ == "__main__":

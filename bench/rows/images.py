@@ -1,11 +1,11 @@
 """A whole step of each recipe that plays with images: making them, both passes and the optimiser."""
 import functools
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from measure import SABIR, Measure, Row, Timing, peer, run, scratch, torch_peers, training
+from measure import SABIR, Measure, Row, Timing, later, run, scratch, torch_peers, training
 from PIL import Image
 
 PEER = "referential_torch.py"
@@ -37,18 +37,11 @@ def pictures(side: int, channels: int, classes: int, each: int) -> Path:
     return folder
 
 
-def later(make: Callable[[], Measure]) -> Measure:
-    """Puts off making a row's inputs until it is timed."""
-    return lambda: make()()
-
-
 def shapes(recipe: str, what: str = "", settings: Sequence[str] = (), flags: str = "game", *, steps: int = 200,
            stage: str = "train", threads: int = 2, avx2: bool = False, tenth: str | None = None) -> Row:
-    # Without AVX-512, bf16 is emulated and far slower.
-    peers = {"PyTorch fp32": peer(PEER, *flags.split())} if avx2 else torch_peers(PEER, *flags.split())
     return Row(f"`referential/{recipe}`{what and ', '}{what}",
                training(f"referential/{recipe}", *settings, steps=steps, window=steps // 10, stage=stage),
-               peers, threads, avx2, bf16="precision=bf16" in settings, tenth=tenth)
+               torch_peers(PEER, *flags.split()), threads, avx2, bf16="precision=bf16" in settings, tenth=tenth)
 
 
 def frozen(recipe: str) -> Row:

@@ -26,7 +26,7 @@ STATE = ours("state", rollouts=100), theirs("state", "--turns=3")
 ROWS = [
     Row("`placement/state`, `no-goal`", *STATE),
     Row("`placement/state`, `no-goal`", *STATE, threads=1),
-    Row("`placement/state`, AVX2", *STATE, avx2=True),
+    Row("`placement/state`, AVX2 only", *STATE, avx2=True),
     Row("`placement/language`", ours("language", *NEW_SPEAKER, rollouts=10), theirs("language")),
     Row("`placement/cnn-feature`, `simclr-feature`", ours("cnn-feature", NO_PRETRAINING, rollouts=10), theirs("features")),
     Row("`placement/rl-scratch`, `rl-scratch-update`", ours("rl-scratch", rollouts=30), theirs("rl-scratch")),

@@ -1,8 +1,6 @@
 # The command in the README of EGG's basic_games: --vocab_size 100 --batch_size 512, and GRUs of 256 and 512 units.
 include: [egg_small.yaml]
 
-precision: bf16         # where the processor has it; the time goes to large matrix products
-
 nodes:
   game:    {batch: 512}
   speaker: {hidden: 256, vocabulary: 99}
