@@ -1,4 +1,4 @@
-// The .npz format: a ZIP archive of .npy files. minizip finds the members, and libdeflate unpacks them.
+// The .npz format: a ZIP archive of .npy files. libzip finds the members, and libdeflate unpacks them.
 #include "array.h"
 
 #include <sabir/threads.h>
@@ -6,13 +6,15 @@
 #include <glib.h>
 #include <libdeflate.h>
 #include <string.h>
-#include <unzip.h>
+#include <zip.h>
+#include <zlib.h>
 
-enum { MOST_MEMBERS = 256, LONGEST_NAME = 1023, STORED = 0, ENCRYPTED = 1, CHECKED_BLOCK = 1 << 16 };
+enum { MOST_MEMBERS = 256, CHECKED_BLOCK = 1 << 16 };
 static const uint64_t MOST_UNPACKED = (uint64_t)4 << 30;
 
 typedef struct {
-    unzFile zip;
+    zip_source_t *source;
+    zip_t *zip;
     sb_arena *arena;
     const char *bytes; // of the whole file
     size_t size;
@@ -48,8 +50,8 @@ static uLong crc_of(const char *bytes, size_t size) {
     return crc;
 }
 
-static const char *unpack(unpacker *u, const char *place, const char *packed, const unz_file_info64 *info) {
-    const uint64_t size = info->uncompressed_size;
+static const char *unpack(unpacker *u, const char *place, const char *packed, const zip_stat_t *info) {
+    const uint64_t size = info->size;
     if (size > MOST_UNPACKED || (u->unpacked += size) > MOST_UNPACKED)
         sb_mistake("%s: unpacked, the file passes the limit of 4 GiB; save it with numpy.savez, which Sabir "
                    "reads in place",
@@ -58,56 +60,61 @@ static const char *unpack(unpacker *u, const char *place, const char *packed, co
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     SB_REQUIRE(inflater, "out of memory");
     const enum libdeflate_result result =
-        libdeflate_deflate_decompress(inflater, packed, info->compressed_size, copy, size, NULL);
+        libdeflate_deflate_decompress(inflater, packed, info->comp_size, copy, size, NULL);
     libdeflate_free_decompressor(inflater);
     if (result != LIBDEFLATE_SUCCESS)
         refuse(place, result == LIBDEFLATE_BAD_DATA ? "it cannot be unpacked" : "its size is wrong");
     return copy;
 }
 
-static const char *read_member(unpacker *u, const char *place, const unz_file_info64 *info) {
-    const bool is_stored = info->compression_method == STORED;
-    if (info->flag & ENCRYPTED || (!is_stored && info->compression_method != Z_DEFLATED))
+// libzip does not say where a member's bytes lie, but reading the first of them moves the source there.
+static uint64_t start_of(const unpacker *u, const char *place, const zip_stat_t *info) {
+    zip_file_t *file = zip_fopen_index(u->zip, info->index, ZIP_FL_COMPRESSED);
+    char first;
+    if (!file || zip_fread(file, &first, 1) != 1)
+        refuse(place, "it is not where the archive's directory says");
+    const uint64_t start = zip_source_tell(u->source) - 1;
+    zip_fclose(file);
+    return start;
+}
+
+static const char *read_member(unpacker *u, const char *place, const zip_stat_t *info) {
+    const bool is_stored = info->comp_method == ZIP_CM_STORE;
+    if (info->encryption_method != ZIP_EM_NONE || (!is_stored && info->comp_method != ZIP_CM_DEFLATE))
         sb_mistake("%s is encrypted, or packed in a way that NumPy does not write; save it with numpy.savez",
                    place);
-    if (unzOpenCurrentFile2(u->zip, NULL, NULL, true) != UNZ_OK)
-        refuse(place, "its header is not as the archive's directory says");
-    const uint64_t start = unzGetCurrentFileZStreamPos64(u->zip);
-    unzCloseCurrentFile(u->zip);
-    if (start > u->size || info->compressed_size > u->size - start ||
-        (is_stored && info->compressed_size != info->uncompressed_size))
+    const uint64_t start = start_of(u, place, info);
+    if (start > u->size || info->comp_size > u->size - start || (is_stored && info->comp_size != info->size))
         refuse(place, "its size is wrong");
     const char *bytes = is_stored ? u->bytes + start : unpack(u, place, u->bytes + start, info);
-    if (crc_of(bytes, info->uncompressed_size) != info->crc)
+    if (crc_of(bytes, info->size) != info->crc)
         refuse(place, "its checksum is wrong");
     return bytes;
 }
 
-static member next_member(unpacker *u, const char *path) {
-    char *name = sb_arena_zeros(u->arena, LONGEST_NAME + 1, 1);
-    unz_file_info64 info;
-    if (unzGetCurrentFileInfo64(u->zip, &info, name, LONGEST_NAME, NULL, 0, NULL, 0) != UNZ_OK)
+static member member_at(unpacker *u, const char *path, int index) {
+    zip_stat_t info;
+    if (zip_stat_index(u->zip, index, 0, &info))
         refuse(path, "its directory cannot be read");
+    char *name = sb_arena_printf(u->arena, "%s", info.name);
     if (g_str_has_suffix(name, ".npy"))
         name[strlen(name) - strlen(".npy")] = '\0';
     const char *place = sb_arena_printf(u->arena, "%s, array '%s'", path, name);
-    return (member){name, read_npy(place, read_member(u, place, &info), info.uncompressed_size)};
+    return (member){name, read_npy(place, read_member(u, place, &info), info.size)};
 }
 
 int read_npz(sb_arena *arena, const char *path, const char *bytes, size_t size, member **members) {
-    unpacker u = {unzOpen64(path), arena, bytes, size, 0};
-    unz_global_info64 archive;
-    if (unzGetGlobalInfo64(u.zip, &archive) != UNZ_OK)
+    zip_source_t *source = zip_source_buffer_create(bytes, size, false, NULL);
+    SB_REQUIRE(source, "out of memory");
+    unpacker u = {source, zip_open_from_source(source, ZIP_RDONLY, NULL), arena, bytes, size, 0};
+    if (!u.zip)
         sb_mistake("%s is cut short, or is not a .npz file: it does not end as a ZIP archive does", path);
-    if (archive.number_entry > MOST_MEMBERS)
+    if (zip_get_num_entries(u.zip, 0) > MOST_MEMBERS)
         sb_mistake("%s passes the limit of %d arrays", path, MOST_MEMBERS);
-    const int count = (int)archive.number_entry;
+    const int count = (int)zip_get_num_entries(u.zip, 0);
     *members = sb_arena_alloc(arena, count, sizeof **members);
-    for (int i = 0; i < count; i++) {
-        if (i && unzGoToNextFile(u.zip) != UNZ_OK)
-            refuse(path, "its directory cannot be read");
-        (*members)[i] = next_member(&u, path);
-    }
-    unzClose(u.zip);
+    for (int i = 0; i < count; i++)
+        (*members)[i] = member_at(&u, path, i);
+    zip_discard(u.zip);
     return count;
 }
