@@ -56,8 +56,10 @@ static sweep plan_sweep(const sb_layer_stack *s) {
     return w;
 }
 
-static void end_sweep(const sweep *w) {
-    sb_give_back(w->memory, 2 * w->block_size * w->parts);
+// Last first, so that the next pass gives each the memory that is already in its thread's cache.
+static void end_sweeps(const sweep *sweeps, int count) {
+    for (int i = count - 1; i >= 0; i--)
+        sb_give_back(sweeps[i].memory, 2 * sweeps[i].block_size * sweeps[i].parts);
 }
 
 // A single block packs each panel as it goes.
@@ -206,8 +208,7 @@ void sb_stacks_forward(sb_layer_stack *const *stacks, int count, bool is_recorde
             l->packed = packs ? sb_packed_weight(l->weight, l->inputs, l->outputs, is_recorded) : NULL;
     }
     run_sweeps(sweeps, count, forward_rows);
-    for (int i = 0; i < count; i++)
-        end_sweep(&sweeps[i]);
+    end_sweeps(sweeps, count);
 }
 
 // ---- Backward
@@ -314,6 +315,6 @@ void sb_stacks_backward(sb_layer_stack *const *stacks, int count) {
             sb_join_grad(l->parameters[0]);
             sb_join_grad(l->parameters[1]);
         }
-        end_sweep(w);
     }
+    end_sweeps(sweeps, count);
 }

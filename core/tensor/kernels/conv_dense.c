@@ -63,7 +63,7 @@ static method_plan *plan_layer(const conv_layer *layer, bool passes_back) {
     if (passes_back && (layer->stride > 1 || layer->padding >= layer->kernel))
         return NULL;
     dense_plan *plan = sb_scratch(1, sizeof *plan);
-    *plan = (dense_plan){.base = {layer, passes_back},
+    *plan = (dense_plan){.base = {layer, .passes_back = passes_back},
                          .bands = plan_bands(layer),
                          .slots = (PIXELS_A_PRODUCT + layer->sums.width - 1) / layer->sums.width};
     size_t *scratch = &plan->base.scratch_size, unpooled = is_pooled(layer) ? deep_size(layer->sums) : 0;

@@ -74,7 +74,7 @@ static double cost_of(const sparse_plan *plan) {
 
 static method_plan *plan_layer(const conv_layer *layer, bool passes_back) {
     sparse_plan *plan = sb_scratch(1, sizeof *plan);
-    *plan = (sparse_plan){.base = {layer, passes_back}};
+    *plan = (sparse_plan){.base = {layer, .passes_back = passes_back}};
     plan_cells(plan);
     plan->base.cost = cost_of(plan);
     plan->base.sums_size = plan->planes * filters_a_plane(plan);

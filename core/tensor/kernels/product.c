@@ -14,6 +14,7 @@ enum {
     LINE = 64, // bytes
     BLOCK_DEPTH = 512,
     BLOCK_ROWS = 288,
+    WAY_FLOATS = 1024, // in each of the first-level cache's eight or more ways
     LEAST_BF16_DEPTH = 16, // below it, rounding the factors costs more than it saves
 };
 
@@ -62,8 +63,9 @@ INLINE void transpose(vfloat square[LANES]) {
     }
 }
 
-// Up to LANES columns, each contiguous, into a panel.
-INLINE void pack_columns(float *panel, const float *b, size_t across, int depth, int columns, bool paired) {
+// Up to LANES columns, each contiguous, into rows that are `stride` apart.
+INLINE void pack_columns(float *to, size_t stride, const float *b, size_t across, int depth, int columns,
+                         bool paired) {
     const int steps = steps_of(depth, paired);
     for (int step = 0; step < steps; step += LANES) {
         vfloat square[LANES];
@@ -75,7 +77,7 @@ INLINE void pack_columns(float *panel, const float *b, size_t across, int depth,
         transpose(square);
         UNROLLED (i, LANES)
             if (step + i < steps)
-                store(panel + (size_t)(step + i) * WIDTH, square[i]);
+                store(to + (step + i) * stride, square[i]);
     }
 }
 
@@ -83,9 +85,9 @@ static void pack_panel(float *panel, sb_matrix b, int depth, int columns, bool p
     if (b.across != 1) {
         for (int j = 0; j < columns; j += LANES) {
             if (HAS_BF16 && paired)
-                pack_columns(panel + j, b.data + j * b.across, b.across, depth, columns - j, true);
+                pack_columns(panel + j, WIDTH, b.data + j * b.across, b.across, depth, columns - j, true);
             else
-                pack_columns(panel + j, b.data + j * b.across, b.across, depth, columns - j, false);
+                pack_columns(panel + j, WIDTH, b.data + j * b.across, b.across, depth, columns - j, false);
         }
         return;
     }
@@ -309,6 +311,27 @@ static __attribute__((noinline)) void multiply_block_in_bf16(const sb_product *p
     multiply_block(p, &b, to_fetch);
 }
 
+// A narrow tile waits for its rows of a if they are transposed and outgrow the first-level cache, or if they
+// all fall into one of its sets.
+static bool is_worth_copying(const sb_product *p, const block *b) {
+    const bool is_slow = b->a.across == 1 ? b->a.down % WAY_FLOATS == 0 && b->rows > TILE_ROWS
+                                          : b->depth * b->a.across > (size_t)8 * WAY_FLOATS;
+    return LANES < 16 && p->columns > 2 * WIDTH && is_slow;
+}
+
+static __attribute__((noinline)) void multiply_copy_of_block(const sb_product *p, block b, errand *to_fetch) {
+    _Alignas(64) float copy[BLOCK_ROWS * (BLOCK_DEPTH + 16)];
+    const size_t stride = (size_t)(b.depth + 15) / 16 * 16 | 16; // an odd number of lines
+    if (b.a.across == 1)
+        for (int row = 0; row < b.rows; row++)
+            memcpy(copy + row * stride, from(b.a, row, 0).data, b.depth * sizeof(float));
+    else
+        for (int k = 0; k < b.depth; k += LANES)
+            pack_columns(copy + k, stride, from(b.a, 0, k).data, b.a.across, b.rows, b.depth - k, false);
+    b.a = sb_by_rows(copy, stride);
+    multiply_block(p, &b, to_fetch);
+}
+
 // The length of the fewest equal pieces of `total` that are at most `limit`, a multiple of `unit`.
 static int even_piece(int total, int limit, int unit) {
     if (total <= limit)
@@ -338,6 +361,8 @@ static void multiply(const sb_product *p) {
                 row, SB_MIN(rows, p->rows - row), k, SB_MIN(depth, p->depth - k), from(p->a, row, k), paired};
             if (HAS_BF16 && paired)
                 multiply_block_in_bf16(p, b, &to_fetch);
+            else if (is_worth_copying(p, &b))
+                multiply_copy_of_block(p, b, &to_fetch);
             else
                 multiply_block(p, &b, &to_fetch);
         }

@@ -108,8 +108,18 @@ INLINE void store_part(float *to, vfloat v, int count) {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, (1U << count) - 1, v);
 #else
-    for (int lane = 0; lane < count; lane++)
-        to[lane] = v[lane];
+    // Masked stores are slow on AMD's processors.
+#if defined(__AVX2__)
+    if (count & 4) {
+        memcpy(to, &v, 4 * sizeof(float));
+        v = __builtin_shufflevector(v, v, 4, 5, 6, 7, 4, 5, 6, 7);
+        to += 4;
+    }
+#endif
+    if (count & 2)
+        to[0] = v[0], to[1] = v[1];
+    if (count & 1)
+        to[count & 2] = count & 2 ? v[2] : v[0];
 #endif
 }
 
