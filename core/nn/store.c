@@ -30,15 +30,6 @@ sb_entry *sb_store_find(const sb_store *store, const char *name) {
     return g_hash_table_lookup(store->by_name, name);
 }
 
-const char *sb_shape_text(sb_arena *arena, sb_shape shape) {
-    const char *text = "";
-    for (int axis = 0; axis < shape.rank; axis++) {
-        const char *length = shape.dim[axis] < 0 ? "any" : sb_arena_printf(arena, "%d", shape.dim[axis]);
-        text = sb_arena_printf(arena, "%s%s%s", text, axis ? ", " : "", length);
-    }
-    return sb_arena_printf(arena, "[%s]", text);
-}
-
 static sb_entry *add_entry(sb_scope *scope, sb_entry wanted, sb_dtype dtype, sb_shape shape) {
     sb_store *store = scope->store;
     const size_t limit = sb_memory_limit();

@@ -1,6 +1,8 @@
 // The store: all of a run's lasting tensors, by name.
 #pragma once
 
+#include "tensor/shape_text.h"
+
 #include <sabir/nn.h>
 
 typedef struct sb_entry {
@@ -34,6 +36,3 @@ SB_API sb_entry *sb_store_entry(sb_scope *scope, sb_entry wanted, sb_dtype dtype
 
 // Sets the starting values, from a fork of `random` that the entry's name decides.
 SB_API void sb_initialise(sb_entry *entry, sb_random random);
-
-// "[3, 4]", in the arena.
-SB_API const char *sb_shape_text(sb_arena *arena, sb_shape shape);

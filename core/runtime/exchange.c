@@ -87,6 +87,37 @@ sb_tensor *sb_joined(sb_node *node, int input) {
     return sb_concat((sb_tensors){parts, count}, 1);
 }
 
+// How many choices a row of the input holds, or 0 if it holds anything else.
+static int count_choices(sb_node *node, int input) {
+    int choices = 0;
+    for (int wire = 0; wire < sb_wires(node, input); wire++) {
+        const sb_type *type = sb_nth_input_type(node, input, wire);
+        const sb_message *message = sb_nth_input(node, input, wire);
+        if (type->kind != SB_CHOICE || message->relaxed || message->value->shape.rank != 2)
+            return 0;
+        choices += sb_width(message->value);
+    }
+    return choices;
+}
+
+sb_tensor *sb_joined_for_layers(sb_node *node, int input) {
+    const size_t choices = count_choices(node, input);
+    if (!choices)
+        return sb_joined(node, input);
+    const int rows = sb_rows(sb_input(node, input)->value);
+    sb_tensor *places = sb_empty(SB_I32, SB_SHAPE(rows, (int)choices));
+    for (int wire = 0, column = 0, first = 0; wire < sb_wires(node, input); wire++) {
+        const sb_field *fields = sb_nth_input_type(node, input, wire)->fields;
+        const sb_tensor *ids = sb_nth_input(node, input, wire)->value;
+        SB_REQUIRE(sb_rows(ids) == rows, "%s: the wires of an input differ in their rows", node->name);
+        for (int i = 0, width = sb_width(ids); i < width; first += fields[i++].count, column++)
+            for (size_t row = 0; row < (size_t)rows; row++)
+                places->i32[row * choices + column] =
+                    first + sb_checked_id(ids->i32[row * width + i], fields[i].count);
+    }
+    return places;
+}
+
 const sb_message *sb_input_at(sb_node *node, int input, int tick) {
     SB_REQUIRE(tick >= 0 && tick < node->graph->ticks_played,
                "%s asks for tick %d, which has not been played", node->name, tick);

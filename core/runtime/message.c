@@ -1,4 +1,6 @@
 // Messages as features, and a source's items as messages.
+#include "runtime/play.h"
+
 #include <sabir/ops.h>
 #include <sabir/source.h>
 #include <sabir/threads.h>
@@ -28,9 +30,7 @@ static void mark_ids(const sb_type *type, const sb_message *message, sb_tensor *
         const int *ids = message->value->i32 + row * columns;
         for (int i = 0; i < (message->lengths ? message->lengths->i32[row] : columns); i++) {
             const int count = type->kind == SB_SYMBOLS ? type->vocabulary : type->fields[i].count;
-            SB_REQUIRE(ids[i] >= 0 && ids[i] < count, "a message holds %d, where its type allows 0 to %d",
-                       ids[i], count - 1);
-            out[ids[i]] = 1;
+            out[sb_checked_id(ids[i], count)] = 1;
             out += count;
         }
     }

@@ -18,3 +18,8 @@ void sb_log_wires(sb_graph *graph);
 
 // A wire's mean over rows and over the ticks on which it was sent, as a scalar; NULL if it never was.
 sb_tensor *sb_wire_mean(const sb_wire *wire);
+
+static inline int sb_checked_id(int id, int count) {
+    SB_REQUIRE(id >= 0 && id < count, "a message holds %d, where its type allows 0 to %d", id, count - 1);
+    return id;
+}

@@ -72,11 +72,23 @@ typedef struct {
     sb_task *task;
 } sweeps_job;
 
+static void fetch(const void *start, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += 64)
+        __builtin_prefetch((const char *)start + at);
+}
+
 static void run_whole_sweeps(void *context, int begin, int end, int part) {
-    (void)part;
     const sweeps_job *job = context;
-    for (sweep *w = job->sweeps + begin; w < job->sweeps + end; w++)
-        job->task(w, 0, groups_of(w->stack), 0);
+    for (sweep *w = job->sweeps + begin; w < job->sweeps + end; w++) {
+        const sb_layer_stack *s = w->stack;
+        // These are in the caller's cache, from which a product would await them a line at a time.
+        if (part) {
+            fetch(s, sizeof *s + s->count * sizeof(sb_layer));
+            fetch(s->x ?: (const void *)s->places,
+                  (size_t)s->rows * (s->ones ?: s->layers->inputs) * sizeof(float));
+        }
+        job->task(w, 0, groups_of(s), 0);
+    }
 }
 
 // With rows too few to share, a stack for each thread is the best cut: its weights stay in one cache.
@@ -150,6 +162,18 @@ static void copy_rest(const sb_layer_stack *s, int rows, float *to, size_t to_st
     sb_pointwise()->copy_rows(&copy, 0, rows);
 }
 
+static const float *input_of(const sb_layer_stack *s, block b) {
+    return s->x ? s->x + b.row * s->layers->inputs : NULL;
+}
+
+// Runs a kernel that stands for the first layer's product with one-hot rows.
+static void look_up(const sb_layer_stack *s, block b, sb_kernel *kernel, sb_job job) {
+    job.ids = s->places + b.row * s->ones;
+    job.items = s->ones;
+    job.width = s->layers->outputs;
+    kernel(&job, 0, b.rows);
+}
+
 // ---- Forward
 
 static void pool_block(const sb_layer_stack *s, block b, float *y) {
@@ -165,7 +189,7 @@ static void pool_block(const sb_layer_stack *s, block b, float *y) {
 
 static void forward_block(const sweep *w, block b) {
     const sb_layer_stack *s = w->stack;
-    const float *x = s->x + b.row * s->layers->inputs;
+    const float *x = input_of(s, b);
     float *y = NULL;
     for (int i = 0; i < s->count; i++, x = y) {
         const sb_layer *l = &s->layers[i];
@@ -181,7 +205,10 @@ static void forward_block(const sweep *w, block b) {
                         l->outputs};
         if (i == s->count - 1) // a shallow first layer would wait for its stores
             p.upcoming = in_next_block(s->layers, b);
-        multiply(w, &p);
+        if (x)
+            multiply(w, &p);
+        else
+            look_up(s, b, sb_pointwise()->look_up, (sb_job){{y, false}, l->weight, .y = l->bias});
         sb_job job = {{y, false},
                       y,
                       .key = l->key,
@@ -205,7 +232,9 @@ void sb_stacks_forward(sb_layer_stack *const *stacks, int count, bool is_recorde
         sweeps[i] = plan_sweep(stacks[i]);
         const bool packs = is_worth_packing(&sweeps[i]);
         for (sb_layer *l = stacks[i]->layers; l <= top_of(stacks[i]); l++)
-            l->packed = packs ? sb_packed_weight(l->weight, l->inputs, l->outputs, is_recorded) : NULL;
+            l->packed = packs && (l > stacks[i]->layers || stacks[i]->x)
+                            ? sb_packed_weight(l->weight, l->inputs, l->outputs, is_recorded)
+                            : NULL;
     }
     run_sweeps(sweeps, count, forward_rows);
     end_sweeps(sweeps, count);
@@ -245,8 +274,13 @@ static void add_layer_grads(const sweep *w, const sb_layer *l, block b, const fl
         .c = d_weight, l->outputs};
     if (w->stack->pool.width && l == &w->stack->layers[1])
         p.upcoming = in_next_block(top_of(w->stack), b);
-    if (d_weight.data)
+    if (d_weight.data && x) {
         multiply(w, &p);
+    } else if (d_weight.data) {
+        if (!d_weight.add)
+            memset(d_weight.data, 0, sb_weight_size(l) * sizeof(float));
+        look_up(w->stack, b, sb_pointwise()->look_up_back, (sb_job){d_weight, .dy = dy});
+    }
 }
 
 static void backward_block(const sweep *w, block b) {
@@ -263,7 +297,7 @@ static void backward_block(const sweep *w, block b) {
             sb_pointwise()->slope(&job, 0, (size_t)b.rows * l->outputs);
             dy = job.out.data;
         }
-        const float *x = (i ? l[-1].y : s->x) + b.row * l->inputs;
+        const float *x = i ? l[-1].y + b.row * l->inputs : input_of(s, b);
         sb_sink dx = {0};
         if (i > w->lowest || s->dx.data) {
             dx = i ? (sb_sink){spare_block(w, b, i), false}

@@ -27,8 +27,10 @@ typedef struct {
 
 typedef struct {
     int rows, count, widest;
-    size_t cost; // of a row
-    const float *x;
+    size_t cost;    // of a row
+    const float *x; // or NULL, and then the input is ones at `places`, [rows, ones]
+    int *places;
+    int ones;
     sb_stack_pool pool;
     // While a backward pass runs. A stack that pools has either or both of the first two.
     const float *dy, *d_rest;

@@ -34,7 +34,7 @@ static void forward(sb_node *node, void *self) {
     const state *s = self;
     sb_tensor *query = sb_apply(&s->meaning, sb_joined(node, MEANING));
     sb_tensor *pool =
-        sb_dense_stack(sb_joined(node, CANDIDATES), s->candidate.layers, s->candidate.count, NULL);
+        sb_dense_stack(sb_joined_for_layers(node, CANDIDATES), s->candidate.layers, s->candidate.count, NULL);
     if (s->similarity == COSINE) {
         query = sb_unit_rows(query);
         pool = sb_unit_rows(pool);

@@ -33,9 +33,8 @@ static void setup(sb_node *node, void *self) {
 static void forward(sb_node *node, void *self) {
     const state *s = self;
     sb_random random = sb_node_random(node);
-    sb_tensor *x = sb_joined(node, INPUT);
-    if (s->mlp.count)
-        x = sb_dense_stack(x, s->mlp.layers, s->mlp.count, sb_is_training(node) ? &random : NULL);
+    sb_tensor *x = s->mlp.count ? sb_joined_for_layers(node, INPUT) : sb_joined(node, INPUT);
+    x = sb_dense_stack(x, s->mlp.layers, s->mlp.count, sb_is_training(node) ? &random : NULL);
     sb_send(node, FEATURES, s->batch_norm ? sb_batch_norm(x, &s->norm, sb_is_training(node)) : x);
 }
 

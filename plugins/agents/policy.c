@@ -54,7 +54,7 @@ static sb_tensor *choose(sb_node *node, const sb_type *action, sb_tensor *logits
 
 static void forward(sb_node *node, void *self) {
     const state *s = self;
-    sb_tensor *x = sb_repeat_for_samples(node, sb_joined(node, INPUT));
+    sb_tensor *x = sb_repeat_for_samples(node, sb_joined_for_layers(node, INPUT));
     const sb_dense_layers networks[] = {
         [ACTION] = {s->actor.layers, s->actor.count}, [VALUE] = {s->critic.layers, s->critic.count}};
     sb_tensor *y[2] = {0};

@@ -79,7 +79,8 @@ static sb_choice words_of(const state *s, sb_choice said, int t, progress *so_fa
 
 static void forward(sb_node *node, void *self) {
     const state *s = self;
-    sb_tensor *seed = sb_repeat_for_samples(node, sb_apply(&s->project, sb_joined(node, FEATURES)));
+    sb_tensor *seed =
+        sb_repeat_for_samples(node, sb_apply(&s->project, sb_joined_for_layers(node, FEATURES)));
     sb_cell_state memory = {seed, s->seed_memory && s->cell == SB_LSTM ? seed : NULL};
     sb_tensor *ids[s->length], *log_probs[s->length], *relaxed[s->length];
     sb_choice said = {.ids = start_symbols(s, sb_rows(seed))};

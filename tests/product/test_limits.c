@@ -80,20 +80,20 @@ static void sweeps(void **state) {
 
 static void models_and_batches(void **state) {
     (void)state;
-    refuses("nodes: {eyes: {layers: [16, 65536, 65536]}}",
-            "model and its optimisers pass the limit of 16 GiB");
-    refuses(text("nodes: {eyes: {layers: [%s]}}", many(16, "1, ")), "limit of 15");
+    assert_refused(capped("run", TINY, "nodes.eyes.layers=[16, 65536, 65536]"), "eyes.layers.2.weight",
+                   "model and its optimisers pass the limit of 16 GiB");
+    assert_refused(capped("run", TINY, text("nodes.eyes.layers=[%s]", many(16, "1, "))), "limit of 15");
     write_text("wordy.yaml", "include: ['" TINY
                              "']\nnodes: {game: {batch: 16384}, speaker: {vocabulary: 65536, length: 8}}");
     assert_refused(capped("check", "wordy.yaml"), "speaker.message",
                    "batch of 16384 pass the limit of 16 GiB");
     // Only playing shows how large a pool of candidates is.
-    assert_refused(capped("run", TINY, "nodes.data={side: 2048, dataset: random}",
-                          "nodes.game={batch: 512, candidates: 64, draw: items}", "nodes.eyes.layers=[1]",
-                          "nodes.looks.layers=[1]", "--out=pool"),
+    assert_refused(capped("run", TINY, "nodes.data={side: 1024, channels: 3, dataset: random}",
+                          "nodes.game={batch: 96, candidates: 64, draw: items}", "nodes.eyes.layers=[1]",
+                          "nodes.looks.layers=[1]", "stages.train.evaluate=null", "--out=pool"),
                    "activations", "limit of 16 GiB");
-    assert_refused(capped("check", RECIPES "placement/state.yaml", "nodes.world.side=256",
-                          "stages.train.learners.listening.rollout=1000000", "nodes.policy.layers=[1]"),
+    assert_refused(capped("check", RECIPES "placement/raw-pixel.yaml",
+                          "stages.train.learners.listening.rollout=1000000"),
                    "rollout passes the limit of 16 GiB");
     assert_refused(capped("check", RECIPES "placement/state.yaml",
                           "stages.train.learners.listening={rollout: 1e7, environments: 1e4}"),

@@ -97,7 +97,7 @@ PAIR(square, sb_square(A), a[i] * a[i])
 PAIR(sum, sb_sum(A), SUM(A->size, a[k]))
 PAIR(mean, sb_mean(A), SUM(A->size, a[k]) / (double)A->size)
 PAIR(sum_last, sb_sum_axis(A, -1), SUM(n, a[i * n + k]))
-PAIR(sum_middle, sb_sum_axis(A, 1), SUM(11, a[(i / n * 11 + k) * n + i % n]))
+PAIR(sum_middle, sb_sum_axis(A, 1), SUM(A->shape.dim[1], a[(i / n * A->shape.dim[1] + k) * n + i % n]))
 PAIR(slice, sb_slice(A, 1, 2, 3), a[i / (3 * n) * 11 * n + 2 * n + i % (3 * n)])
 PAIR(concat, sb_concat(SB_TENSORS(A, B), -1), i % (n + 3) < n ? a[i / (n + 3) * n + i % (n + 3)] : b[i / (n + 3) * 3 + i % (n + 3) - n])
 PAIR(stack, sb_stack(SB_TENSORS(A, B), 1), (i / n % 2 ? b : a)[i / n / 2 * n + i % n])
@@ -109,7 +109,7 @@ PAIR(entropy, sb_entropy(A), SUM(n, -exp(a[i * n + k]) * a[i * n + k]))
 PAIR(pick, sb_pick(A, IDS(sb_rows(A))), a[i * n + t->ids[i]])
 PAIR(cross_entropy, sb_cross_entropy(A, IDS(sb_rows(A))), -log(probability(a, n, i * n + t->ids[i])))
 PAIR(gumbel_softmax, relax(A), relaxed(a, A->size, n, i))
-PAIR(softmax_pool, sb_softmax_pool(A), pooled(a + i / n * 11 * n + i % n, 11, n))
+PAIR(softmax_pool, sb_softmax_pool(A), pooled(a + i / n * A->shape.dim[1] * n + i % n, A->shape.dim[1], n))
 PAIR(unit_rows, sb_unit_rows(A), a[i] / sqrt(SUM(n, pow(a[i / n * n + k], 2))))
 PAIR(matmul, sb_matmul(A, B), SUM(n, a[i / sb_width(B) * n + k] * b[k * sb_width(B) + i % sb_width(B)]))
 PAIR(matmul_t, sb_matmul_t(A, B), SUM(n, a[i / sb_rows(B) * n + k] * b[i % sb_rows(B) * n + k]))
@@ -162,6 +162,24 @@ static void dense_twin(const trial *t, double *y) {
         dense_row(t, t->x[0] + row * sb_width(A), 1, t->x[2], OPTION, first);
         dense_row(t, first, 3, NULL, SB_IDENTITY, second);
         dense_row(t, second, 4, t->x[5], SB_TANH, y + row * sb_width(t->in[4]));
+    }
+}
+
+// ---- Two layers over rows that are the sum of three one-hot ones. OPTION is the number of rows.
+
+static sb_tensor *look_up_op(const trial *t) {
+    const sb_dense layers[] = {{A, B, SB_TANH, 0}, {.weight = t->in[2]}};
+    return sb_dense_stack(IDS(OPTION, 3), layers, 2, NULL);
+}
+
+static void look_up_twin(const trial *t, double *y) {
+    double x[sb_rows(A)], hidden[sb_width(A)];
+    for (size_t row = 0; row < (size_t)OPTION; row++) {
+        memset(x, 0, sizeof x);
+        for (size_t i = 0; i < 3; i++)
+            x[t->ids[3 * row + i]]++;
+        dense_row(t, x, 0, t->x[1], SB_TANH, hidden);
+        dense_row(t, hidden, 2, NULL, SB_IDENTITY, y + row * sb_width(t->in[2]));
     }
 }
 
@@ -287,6 +305,7 @@ static const op_case cases[] = {
     CASE(side_by_side, 0, 0, M(64, 21), M(21, 40), V(40), M(40, 5), M(21, 2), M(21, 5)),
     CASE(side_by_side, 0, 0, M(300, 21), M(21, 40), V(40), M(40, 5), M(21, 2), M(21, 5)),
     DENSE(SB_RELU, 1, 11, 37, 21, 5), DENSE(SB_SIGMOID, 13, 11, 131, 130, 3), DENSE(SB_ELU, 811, 11, 21, 19, 5),
+    CASE(look_up, 5, 7, M(7, 3), V(3), M(3, 2)), CASE(look_up, 811, 40, M(40, 91), V(91), M(91, 5)),
     POOLED(USES_BOTH, 3, 1), POOLED(USES_POOLED, 7, 2), POOLED(USES_REST, 7, 4), POOLED(USES_BOTH, 173, 5), POOLED(USES_BOTH, 4, 259),
     CELL(SB_RNN, 1, 7, 19), CELL(SB_GRU, 3, 7, 19), CELL(SB_LSTM, 4, 7, 19),
     CELL(SB_GRU, 3, 5, 131), CELL(SB_LSTM, 4, 5, 131), CELL(SB_GRU, 3, 139, 17), CELL(SB_LSTM, 4, 139, 17),

@@ -76,6 +76,9 @@ SB_API const sb_message *sb_nth_input(sb_node *node, int input, int wire);
 // All of an input's wires as features (sb_features), side by side: F32 [rows, sb_joined_width].
 SB_API sb_tensor *sb_joined(sb_node *node, int input);
 
+// The same for sb_dense_stack or sb_apply alone: where all wires hold choices, the places of the ones.
+SB_API sb_tensor *sb_joined_for_layers(sb_node *node, int input);
+
 // What an input held on an earlier tick of these episodes; NULL if nothing was sent.
 SB_API const sb_message *sb_input_at(sb_node *node, int input, int tick);
 

@@ -82,6 +82,7 @@ typedef struct {
 } sb_dense;
 
 // The layers in turn. [..., inputs] -> [..., outputs]. Dropout needs `random`; NULL turns it off.
+// An I32 x, [rows, ones], stands for rows of zeros with a 1 at each of these places.
 SB_API sb_tensor *sb_dense_stack(sb_tensor *x, const sb_dense *layers, int count, sb_random *random);
 
 // sb_dense_stack, then sb_softmax_pool of the first `pooled` outputs, while they are in cache.

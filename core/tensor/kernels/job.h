@@ -19,8 +19,10 @@ typedef struct {
             uint64_t key; // of the dropout draws
             size_t first; // x[0]'s place among them
         };
-        size_t items;
-        int *ids;
+        struct {
+            size_t items;
+            int *ids;
+        };
     };
     float scale, offset, dropout;
     int function;

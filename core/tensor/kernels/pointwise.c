@@ -217,7 +217,47 @@ static void scatter(float *table, const int *ids, const float *x, size_t stride,
     }
 }
 
+// ---- Products with one-hot rows
+
+enum { RUN = 4 }; // vectors that share the work of finding a row of the table
+
+INLINE void look_up_run(int vectors, sb_job j, size_t row, span s) {
+    vfloat sums[RUN];
+    UNROLLED (v, vectors)
+        sums[v] = j.y ? get(j.y + (size_t)v * LANES, s) : splat(0);
+    for (size_t i = row * j.items; i < (row + 1) * j.items; i++)
+        UNROLLED (v, vectors)
+            sums[v] += get(j.x + j.ids[i] * j.width + (size_t)v * LANES, s);
+    UNROLLED (v, vectors)
+        set(j.out.data + row * j.width + (size_t)v * LANES, s, sums[v]);
+}
+
+INLINE void look_up_back_run(int vectors, sb_job j, size_t row, span s) {
+    vfloat dy[RUN];
+    UNROLLED (v, vectors)
+        dy[v] = get(j.dy + row * j.width + (size_t)v * LANES, s);
+    for (size_t i = row * j.items; i < (row + 1) * j.items; i++) {
+        float *sums = j.out.data + j.ids[i] * j.width;
+        UNROLLED (v, vectors)
+            put((sb_sink){sums + (size_t)v * LANES, true}, s, dy[v]);
+    }
+}
+
+#define IN_RUNS(name)                                                        \
+    static void name(const sb_job *job, size_t begin, size_t end) {          \
+        const sb_job j = *job;                                               \
+        const size_t run = (size_t)RUN * LANES, whole = j.width / run * run; \
+        for (size_t row = begin; row < end; row++) {                         \
+            for (size_t at = 0; at < whole; at += run)                       \
+                name##_run(RUN, j, row, (span){at, LANES});                  \
+            EACH_SPAN (s, whole, j.width)                                    \
+                name##_run(1, j, row, s);                                    \
+        }                                                                    \
+    }
+IN_RUNS(look_up)
+IN_RUNS(look_up_back)
+
 const sb_pointwise_kernels SB_FOR_ISA(sb_pointwise) = {
-    apply,      slope,    affine,    add,       mul,          add_row,     mul_row,
-    scale_rows, dot_rows, copy_rows, sum_items, repeat_items, add_columns, scatter,
+    apply,    slope,     affine,    add,          mul,     add_row,      mul_row,     scale_rows,
+    dot_rows, copy_rows, sum_items, repeat_items, look_up, look_up_back, add_columns, scatter,
 };

@@ -23,6 +23,9 @@ typedef struct {
     sb_kernel *copy_rows;         // out = x, each with its own stride
     sb_kernel *sum_items;         // [rows, items, width] -> [rows, width]
     sb_kernel *repeat_items;      // [rows, width] -> [rows, items, width]
+    // Each row has `items` ids, which name rows of a table.
+    sb_kernel *look_up;      // out = y (one row, or NULL) + those rows of x
+    sb_kernel *look_up_back; // those rows of out += dy
 
     // sums += each row of x.
     void (*add_columns)(float *sums, const float *x, size_t stride, size_t rows, size_t width);

@@ -14,7 +14,7 @@ enum {
     LINE = 64, // bytes
     BLOCK_DEPTH = 512,
     BLOCK_ROWS = 288,
-    WAY_FLOATS = 1024, // in each of the first-level cache's eight or more ways
+    WAY_FLOATS = 1024,     // in each of the first-level cache's eight or more ways
     LEAST_BF16_DEPTH = 16, // below it, rounding the factors costs more than it saves
 };
 

@@ -27,16 +27,6 @@ void sb_run(sb_kernel *kernel, const sb_job *job, size_t count, size_t cost) {
         sb_share(grains, cost * grain, run_grains, &(shared_job){kernel, job, count, grain});
 }
 
-const char *sb_printed_shape(sb_shape shape) {
-    enum { ROOM = 16 * SB_MAX_RANK };
-    char *text = sb_scratch(ROOM, 1);
-    int length = snprintf(text, ROOM, "[");
-    for (int axis = 0; axis < shape.rank; axis++)
-        length += snprintf(text + length, ROOM - length, axis ? ", %d" : "%d", shape.dim[axis]);
-    snprintf(text + length, ROOM - length, "]");
-    return text;
-}
-
 void sb_check_shape(const char *op, const char *what, const sb_tensor *x, sb_dtype dtype, sb_shape shape) {
     static const char *const names[] = {"F32", "I32", "U8"};
     SB_REQUIRE(x, "%s: %s is missing", op, what);
@@ -46,7 +36,10 @@ void sb_check_shape(const char *op, const char *what, const sb_tensor *x, sb_dty
 
 void sb_check_ids(const char *op, const sb_tensor *ids, int limit) {
     SB_REQUIRE(ids && ids->dtype == SB_I32, "%s: needs I32 indices", op);
+    int are_inside = 1; // a loop that cannot stop early is vectorised
     for (size_t i = 0; i < ids->size; i++)
+        are_inside &= (ids->i32[i] >= 0) & (ids->i32[i] < limit);
+    for (size_t i = 0; !are_inside && i < ids->size; i++)
         SB_REQUIRE(ids->i32[i] >= 0 && ids->i32[i] < limit, "%s: index %d is outside [0, %d)", op,
                    ids->i32[i], limit);
 }

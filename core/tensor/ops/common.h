@@ -4,14 +4,12 @@
 #include <sabir/ops.h>
 
 #include "tensor/kernels/pointwise.h"
+#include "tensor/shape_text.h"
 #include "tensor/share.h"
 
 // Runs the kernel over [0, count), where each item costs about `cost` multiply-adds. Does nothing if the
 // job's sink is an unwanted gradient.
 void sb_run(sb_kernel *kernel, const sb_job *job, size_t count, size_t cost);
-
-// Such as "[3, 4]", for an error message.
-const char *sb_printed_shape(sb_shape shape);
 
 // The checks name `op` when they fail the run.
 static inline void sb_check_floats(const char *op, const sb_tensor *x, int least_rank) {

@@ -95,15 +95,29 @@ static void read_layer(sb_layer *l, const sb_dense *given, int inputs, sb_random
     l->y = NULL;
 }
 
+// Returns the width of the first layer's input.
+static int read_input(sb_layer_stack *s, const sb_tensor *x, const sb_tensor *weight) {
+    if (x->dtype == SB_F32) {
+        s->x = x->f32;
+        return sb_width(x);
+    }
+    sb_check_floats("sb_dense_stack", weight, 2);
+    sb_check_ids("sb_dense_stack", x, sb_rows(weight));
+    s->places = x->i32;
+    s->ones = sb_width(x);
+    return sb_rows(weight);
+}
+
 // Lists each layer's weight and bias in `weights`.
 static sb_layer_stack *read_stack(const sb_tensor *x, sb_dense_layers given, sb_random *random,
                                   sb_tensor **weights) {
     sb_layer_stack *s = sb_scratch(1, sizeof *s + given.count * sizeof(sb_layer));
-    *s = (sb_layer_stack){sb_count_rows(x), given.count, .x = x->f32, .pool.items = 1};
-    for (int i = 0; i < given.count; i++) {
-        read_layer(&s->layers[i], &given.items[i], i ? s->layers[i - 1].outputs : sb_width(x), random);
+    *s = (sb_layer_stack){sb_count_rows(x), given.count, .pool.items = 1};
+    int inputs = read_input(s, x, given.items->weight);
+    for (int i = 0; i < given.count; inputs = s->layers[i++].outputs) {
+        read_layer(&s->layers[i], &given.items[i], inputs, random);
         s->widest = SB_MAX(s->widest, s->layers[i].outputs);
-        s->cost += sb_weight_size(&s->layers[i]) + (size_t)s->layers[i].outputs * SB_EXP_COST;
+        s->cost += (size_t)s->layers[i].outputs * ((i || s->x ? inputs : 2 * s->ones) + SB_EXP_COST);
         *weights++ = given.items[i].weight;
         *weights++ = given.items[i].bias;
     }
@@ -117,7 +131,8 @@ static void keep_outputs(sb_layer_stack *s, int layers) {
 
 void sb_dense_stacks(sb_tensor *x, const sb_dense_layers *given, int count, sb_random *random,
                      sb_tensor **results) {
-    sb_check_floats("sb_dense_stack", x, 1);
+    if (!x || x->dtype != SB_I32 || x->shape.rank != 2)
+        sb_check_floats("sb_dense_stack", x, 1);
     int operand_count = 1;
     for (int i = 0; i < count; i++) {
         SB_REQUIRE(given[i].count > 0, "sb_dense_stacks: a stack has no layers");

@@ -107,7 +107,7 @@ int read_npz(sb_arena *arena, const char *path, const char *bytes, size_t size, 
     zip_source_t *source = zip_source_buffer_create(bytes, size, false, NULL);
     SB_REQUIRE(source, "out of memory");
     unpacker u = {source, zip_open_from_source(source, ZIP_RDONLY, NULL), arena, bytes, size, 0};
-    if (!u.zip)
+    if (!u.zip || !size)
         sb_mistake("%s is cut short, or is not a .npz file: it does not end as a ZIP archive does", path);
     if (zip_get_num_entries(u.zip, 0) > MOST_MEMBERS)
         sb_mistake("%s passes the limit of %d arrays", path, MOST_MEMBERS);
