@@ -1,5 +1,6 @@
 #include "tensor/shape_text.h"
 
+#include <sabir/message.h>
 #include <sabir/tape.h>
 
 #include <stdio.h>
@@ -9,7 +10,7 @@ enum { ROOM = 16 * SB_MAX_RANK };
 static const char *print_shape(char *text, sb_shape shape) {
     int length = snprintf(text, ROOM, "[");
     for (int axis = 0; axis < shape.rank; axis++)
-        length += snprintf(text + length, ROOM - length, shape.dim[axis] == -1 ? "%sany" : "%s%d",
+        length += snprintf(text + length, ROOM - length, shape.dim[axis] == SB_ANY ? "%sany" : "%s%d",
                            axis ? ", " : "", shape.dim[axis]);
     snprintf(text + length, ROOM - length, "]");
     return text;

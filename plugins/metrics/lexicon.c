@@ -143,6 +143,23 @@ static word_list active_words(sb_arena *arena, const state *s) {
     return active;
 }
 
+// Undefined for an attribute that does not vary.
+static void give_one_word_each(sb_node *node, const state *s, word_list active, int field) {
+    int values = 0, named_once = 0;
+    for (int c = 0; c < s->concept_count; c++) {
+        if (s->concepts[c].field != field || !varies(s, c))
+            continue;
+        int words = 0;
+        for (int i = 0; i < active.count; i++)
+            words += concept_of(s, active.items[i]) == c;
+        values++;
+        named_once += words == 1;
+    }
+    if (values)
+        sb_result(node, sb_arena_printf(sb_node_arena(node), "one_word_each/%s", s->fields[field].name),
+                  named_once == values);
+}
+
 static void give_attribute_results(sb_node *node, const state *s, word_list active, int field) {
     sb_arena *arena = sb_node_arena(node);
     double words = 0, uses = 0, ticks = 0;
@@ -155,6 +172,8 @@ static void give_attribute_results(sb_node *node, const state *s, word_list acti
         }
     }
     sb_result(node, sb_arena_printf(arena, "active_words/%s", s->fields[field].name), words);
+    if (sb_is_final(node))
+        give_one_word_each(node, s, active, field);
     if (sb_is_final(node) && words > 0)
         sb_result(node, sb_arena_printf(arena, "mean_tick/%s", s->fields[field].name), ticks / uses);
 }

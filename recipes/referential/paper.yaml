@@ -19,3 +19,10 @@ stages:
         trains: [listener_eyes, ears, listener]
         rate: 3e-5
         in: {loss: game.cross_entropy}
+    evaluate:
+      own_dataset:  # the held-out combinations, drawn as the training set is (Figure 2a)
+        every: 1000
+        episodes: 400
+        final_episodes: 10000
+        set: {nodes.data.split: test, nodes.game: {batch: 40, candidates: 20}}
+        log: {accuracy: game.reward}

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { TEST, AMONG_ALL, SWAPPED, TRAIN, COMBINATIONS = 100 };
+enum { TEST, AMONG_ALL, SWAPPED, OWN_DATASET, TRAIN, COMBINATIONS = 100 };
 
 // Every pixel is the number of the combination.
 static void render_number(const sb_source *source, int item, sb_random showing, int viewer, void *out) {

@@ -89,8 +89,8 @@ static void eggs_discrimination_files(void **state) {
 static void every_dtype_order_and_container(void **state) {
     (void)state;
     static const char *const names[] = {
-        "u1.npy",         "u2.npy",          "big_u4.npy",    "u8.npy",       "i1.npy",     "big_i2.npy",
-        "i4.npy",         "i8.npy",          "f2.npy",        "f4.npy",       "big_f4.npy", "f8.npy",
+        "u1.npy",         "u2.npy",          "big_u4.npy",    "u8.npy",        "i1.npy",      "big_i2.npy",
+        "i4.npy",         "i8.npy",          "f2.npy",        "f4.npy",        "big_f4.npy",  "f8.npy",
         "fortran_f4.npy", "version2_f4.npy", "stored_f8.npz", "packed_f8.npz", "zip64_f8.npz"};
     for (int i = 0; i < SB_COUNT(names); i++) {
         const char kind = strchr(names[i], '.')[-2];
