@@ -3,16 +3,15 @@ import json
 import sys
 
 import numpy as np
-from emlangkit.metrics import compute_topographic_similarity
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
-from timing import THREADS, median_ms, report
+from timing import THREADS, time_or_run
 
 
 def main() -> None:
-    library, path, distance, expected = sys.argv[1:]
+    library, path, distance, expected = sys.argv[1:5]
     with open(path) as file:
         rows = [json.loads(line) for line in file]
     messages, meanings = (np.array([row[key] for row in rows]) for key in ("message", "meaning"))
@@ -20,6 +19,8 @@ def main() -> None:
 
     def work() -> None:
         if library == "emlangkit":
+            from emlangkit.metrics import compute_topographic_similarity
+
             topsim = compute_topographic_similarity(messages, meanings)[0]
         else:
             edits = cdist(texts, texts, scorer=Levenshtein.distance, dtype=np.uint8, workers=THREADS)
@@ -27,7 +28,7 @@ def main() -> None:
         if abs(topsim - float(expected)) > 1e-6:
             sys.exit(f"{library} gives {topsim}, not {expected}")
 
-    report(median_ms(work, 0.5))
+    time_or_run(work)
 
 
 if __name__ == "__main__":

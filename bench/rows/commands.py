@@ -14,6 +14,7 @@ TINY = ROOT / "tests/fixtures/tiny.yaml"
 HYDRA = ROOT / "bench/peers/experiment_hydra.py"
 ONE_STEP = "referential/paper", "stages.train.evaluate=null", "--steps=1"
 VARIANTS, METRICS = 20, 10
+SMALL = 1000  # messages; below it, starting a process is most of the work
 
 
 def write_corpus(path: Path, rows: int) -> None:
@@ -63,9 +64,9 @@ def analyze(what: str, rows: int, *settings: str, peers: tuple[str, ...] = (), d
 
     def theirs(library: str) -> Measure:
         """The peer fails unless it agrees with Sabir."""
-        return peer("topsim.py", library, corpus(), distance, str(json.loads(run(SABIR, *arguments())[0])["topsim"]))
+        return (peer_process if rows < SMALL else peer)("topsim.py", library, corpus(), distance, str(json.loads(run(SABIR, *arguments())[0])["topsim"]))
 
-    return Row(f"`analyze`, {what} of {rows:,} messages", later(lambda: repeated(command(*arguments()))),
+    return Row(f"`analyze`, {what} of {rows:,} messages{'; with imports' if rows < SMALL else ''}", later(lambda: repeated(command(*arguments()))),
                {library: later(functools.partial(theirs, library)) for library in peers})
 
 
