@@ -10,10 +10,10 @@ enum { SPEECH, FORCE, GAZE, GUESS, MEMORY, STREAM_MEMORY };
 typedef struct {
     int vocabulary, hidden, memory;
     float dropout, force, force_noise, memory_noise;
-    bool speech, hears_itself, hears_as_itself;
+    bool speech, hears_itself, hears_as_itself, guesses_by_sight;
 
     int guess_width;
-    sb_mlp see, hear, act;
+    sb_mlp see, hear, act, guess;
 } state;
 
 static sb_mlp module(sb_node *node, const state *s, const char *name, int inputs, int outputs) {
@@ -42,8 +42,10 @@ static void setup(sb_node *node, void *self) {
     s->guess_width = guess && guess->shape.rank == 3 ? guess->shape.dim[2] : 0;
     s->see = module(node, s, "see", entity, s->hidden);
     s->hear = module(node, s, "hear", s->vocabulary + s->memory + (s->hears_as_itself ? entity : 0),
-                     s->hidden + s->memory + s->guess_width);
+                     s->hidden + s->memory + (s->guesses_by_sight ? s->memory : s->guess_width));
     s->act = module(node, s, "act", 2 * s->hidden + goal + s->memory, 4 + s->vocabulary + s->memory);
+    if (s->guesses_by_sight)
+        s->guess = module(node, s, "guess", s->memory + s->hidden, s->guess_width);
 
     sb_expect(node, HEARD, sb_symbols_type(SB_ANY, s->vocabulary));
     sb_set_type(node, SPEECH, sb_symbols_type(SB_ANY, s->vocabulary));
@@ -97,8 +99,18 @@ static sb_tensor *heard_words(sb_node *node, const state *s, int worlds, int age
     return sb_gather(sb_reshape(words, SB_SHAPE(worlds * agents, s->vocabulary)), speakers);
 }
 
+// `clues` is [worlds, agents, other agents, features].
+static void guess(sb_node *node, const state *s, sb_tensor *clues, sb_tensor *seen) {
+    if (s->guesses_by_sight) {
+        const sb_shape each = SB_SHAPE(sb_rows(seen), seen->shape.dim[1], 1, s->hidden);
+        seen = sb_repeat(sb_reshape(seen, each), 2, clues->shape.dim[2]);
+        clues = apply(node, &s->guess, sb_concat(SB_TENSORS(clues, seen), -1));
+    }
+    sb_send(node, GUESS, clues);
+}
+
 // Returns the pooled streams, [worlds, agents, hidden].
-static sb_tensor *listen(sb_node *node, const state *s, sb_tensor *entities) {
+static sb_tensor *listen(sb_node *node, const state *s, sb_tensor *entities, sb_tensor **clues) {
     const int worlds = sb_rows(entities), agents = entities->shape.dim[1],
               streams = agents - !s->hears_itself;
     sb_tensor *memory = recall(node, STREAM_MEMORY, SB_SHAPE(worlds, agents, streams, s->memory));
@@ -107,7 +119,7 @@ static sb_tensor *listen(sb_node *node, const state *s, sb_tensor *entities) {
     sb_tensor *rest, *streams_in = sb_concat((sb_tensors){parts, 2 + s->hears_as_itself}, -1);
     sb_tensor *pooled = pool(node, s, &s->hear, streams_in, &rest);
     remember(node, s, STREAM_MEMORY, memory, sb_slice(rest, -1, 0, s->memory));
-    sb_send(node, GUESS, sb_slice(sb_slice(rest, -1, s->memory, s->guess_width), 2, 0, agents - 1));
+    *clues = sb_slice(sb_slice(rest, -1, s->memory, sb_width(rest) - s->memory), 2, 0, agents - 1);
     return pooled;
 }
 
@@ -137,8 +149,9 @@ static void forward(sb_node *node, void *self) {
     const state *s = self;
     sb_tensor *entities = sb_input(node, ENTITIES)->value, *goal = sb_input(node, GOAL)->value;
     sb_tensor *memory = recall(node, MEMORY, SB_SHAPE(sb_rows(goal), goal->shape.dim[1], s->memory));
-    sb_tensor *heard = listen(node, s, entities);
+    sb_tensor *clues, *heard = listen(node, s, entities, &clues);
     sb_tensor *seen = pool(node, s, &s->see, entities, NULL);
+    guess(node, s, clues, seen);
     sb_tensor *out = apply(node, &s->act, sb_concat(SB_TENSORS(seen, heard, goal, memory), -1));
     push(node, s, sb_slice(out, -1, 0, 2));
     sb_send(node, GAZE, sb_slice(out, -1, 2, 2));
@@ -158,6 +171,7 @@ static const sb_option options[] = {
              "the standard deviation of the noise in each change of memory"),
     SB_BOOL(state, hears_itself, true, "an agent's own stream is among those that it hears, unmarked"),
     SB_BOOL(state, hears_as_itself, false, "an aid: the stream module also reads the listener's own entity"),
+    SB_BOOL(state, guesses_by_sight, false, "an aid: a guess also reads the listener's pooled entities"),
     {0},
 };
 

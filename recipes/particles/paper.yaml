@@ -15,6 +15,6 @@ stages:
         rate: 1e-3
         minimise:
           world.prediction: 0.1
-          words.utterances: [0: 0, 50%: 0, 75%: 0.02]
+          words.utterances: [0: 0, 70%: 0, 90%: 0.02]
         maximise:
-          words.reward: [0: 0, 50%: 0, 75%: 0.05]
+          words.reward: [0: 0, 70%: 0, 90%: 0.05]
