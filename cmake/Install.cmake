@@ -27,7 +27,7 @@ install(TARGETS sabir sabir_core sabir_nn RUNTIME DESTINATION bin LIBRARY DESTIN
 foreach(file SabirConfig SabirPlugin SabirRunTest)
   configure_file(cmake/${file}.cmake lib/cmake/Sabir/${file}.cmake COPYONLY)
 endforeach()
-write_basic_package_version_file(lib/cmake/Sabir/SabirConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(lib/cmake/Sabir/SabirConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 configure_file(cmake/sabir.pc.in lib/pkgconfig/sabir.pc @ONLY)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake ${PROJECT_BINARY_DIR}/lib/pkgconfig DESTINATION lib)
 
