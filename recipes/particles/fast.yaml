@@ -2,7 +2,7 @@
 # - nearness: each landmark shows an agent how near it lies to that agent's own goal.
 # - topic: agents guess the colour of a goal's landmark, not its location. This tells them what to talk about.
 # - hears_itself: an agent does not hear its own stream.
-# - aids/1x1x3.yaml trains under channel noise, and aids/3x3x3.yaml adds two aids for telling who is addressed.
+# - aids/1x1x3.yaml trains under channel noise and lighter penalties, and aids/3x3x3.yaml adds two aids for telling who is addressed.
 # - The policy and the batch are small, there is no dropout and no contact, and the rate is higher and decays.
 # - An entropy bonus keeps silence and unused words within reach until the penalties on words have set in.
 # In tests nothing but hard symbols passes between the agents.
@@ -15,6 +15,9 @@ nodes:
 
 stages:
   train:
+    set: {nodes.channel.noise: $training_noise}
+    evaluate:
+      test: {set: {nodes.channel.noise: 0}}
     learners:
       all:
         rate: [0: 1.5e-3, 70%: 1.5e-3, 100%: 5e-5]
@@ -22,6 +25,6 @@ stages:
         entropy: [0: $entropy, 50%: $entropy, 70%: 0]
         minimise:
           world.prediction: 1
-          words.utterances: [0: 0, 35%: 0, 55%: 0.02]
+          words.utterances: [0: 0, 35%: 0, 55%: $utterance_cost]
         maximise:
-          words.reward: [0: $early_word_reward, 35%: $early_word_reward, 55%: 0.05]
+          words.reward: [0: $early_word_reward, 35%: $early_word_reward, 55%: $word_reward]

@@ -4,7 +4,8 @@
 #   holding distinct meanings.
 # - Both encoders end in batch norm, so in training an image sees its round.
 # - The Speaker's cell state starts like its hidden state.
-# - The Listener is narrower (128 units, matched in 32 dimensions), and its scores are scaled by 30, not 10.
+# - The Listener reads a message with one linear layer, so each position must mean something by itself.
+# - It matches in 32 dimensions, not 128, and its scores are scaled by 30, not 10.
 # - The optimiser is AdamW with a higher, decaying rate, and the entropy bonus is higher.
 # In tests nothing but the discrete message passes between the agents, and it depends on its image alone.
 include: [../parts/referential.yaml]
@@ -13,7 +14,7 @@ nodes:
   speaker_eyes:  {batch_norm: true}
   listener_eyes: {batch_norm: true}
   speaker:       {seed_memory: true}
-  ears:          {hidden: 128}
+  ears:          {use: agents/mlp, layers: [64], linear_output: true}
   listener:      {width: 32, scale: 30}
   distinctness:  {use: algos/distinctness, in: {message: speaker}}
 

@@ -3,7 +3,8 @@
 # - guessed: an agent is asked to guess only the goals that are for it.
 # A cost on certainty replaces the entropy bonus, or the first concepts to get words can take every tick for good.
 # A little of the reward for popular words applies from the start, or each combination gets a word of its own.
-vars: {topic: [action, colour], hears_as_itself: true, guessed: for_guesser, entropy: 0, early_word_reward: 0.012}
+vars: {topic: [action, colour], hears_as_itself: true, guessed: for_guesser, entropy: 0, training_noise: 0,
+       utterance_cost: 0.02, early_word_reward: 0.012, word_reward: 0.05}
 
 nodes:
   world:  {guessed: $guessed}
