@@ -9,7 +9,7 @@ from measure import SABIR, Measure, Row, Timing, later, run, scratch, torch_peer
 from PIL import Image
 
 PEER = "referential_torch.py"
-FAST = "--gumbel --normalise --seed-cell --hidden=128 --width=32 --scale=30 --lr=1.2e-3 --weight-decay=0.25 --entropy=0.2"
+FAST = "--gumbel --normalise --seed-cell --linear-reader --hidden=64 --width=32 --scale=30 --lr=1.2e-3 --weight-decay=0.25 --entropy=0.2"
 FOLDER = "--gumbel --normalise --gru --hidden=128 --vocabulary=16 --length=3 --batch=60 --lr=1e-3 --entropy=0.02"
 TEST_BATCHES = 250
 

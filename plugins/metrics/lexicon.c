@@ -143,7 +143,7 @@ static word_list active_words(sb_arena *arena, const state *s) {
     return active;
 }
 
-// Undefined for an attribute that does not vary.
+// 1 if each of an attribute's values has exactly one word; not given for one that does not vary.
 static void give_one_word_each(sb_node *node, const state *s, word_list active, int field) {
     int values = 0, named_once = 0;
     for (int c = 0; c < s->concept_count; c++) {

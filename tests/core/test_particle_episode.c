@@ -119,11 +119,10 @@ static void move_along(sb_tensor *x, const float *direction, double by) {
 }
 
 // With all noise and dropout on. Word counts jump, and a guess's target is held constant, so neither is here.
-static void an_episodes_gradient_matches_finite_differences(void **unused) {
-    (void)unused;
+static void compare_with_finite_differences(const char *setting) {
     const sb_experiment *experiment = open_experiment(
         RECIPE, SETTINGS("nodes.world.topic=[action, colour]", "nodes.channel={change: shuffle, noise: 0.2}",
-                         "stages.train.learners.all.maximise=null"));
+                         "stages.train.learners.all.maximise=null", setting));
     sb_graph *graph = experiment->stages[0].training;
     EACH_PARAMETER(entry, experiment) {
         sb_tensor *x = entry->tensor;
@@ -142,6 +141,12 @@ static void an_episodes_gradient_matches_finite_differences(void **unused) {
         if (!(fabs(slope - norm) < 0.01 * norm))
             fail_msg("%s: the gradient's norm is %g, but the slope along it is %g", entry->name, norm, slope);
     }
+}
+
+static void an_episodes_gradient_matches_finite_differences(void **unused) {
+    (void)unused;
+    compare_with_finite_differences("nodes.policy.guesses_by_sight=false");
+    compare_with_finite_differences("nodes.policy.guesses_by_sight=true");
 }
 
 // ---- Privacy

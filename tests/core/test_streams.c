@@ -7,9 +7,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { ACTION_WORDS = 1, COLOUR_WORDS = 5, FILLER = 9, VOCABULARY = 20 };
+enum { ACTION_WORDS = 1, COLOUR_WORDS = 5, FILLER = 9, SYNONYMS = 12, VOCABULARY = 20 };
 
 static void (*real_forward)(sb_node *, void *);
+static bool has_synonyms; // every other speaker then has words of its own for the colours
 
 // Each agent says its goal's action, then its landmark, then nothing, then a word that means nothing.
 static void recite(sb_node *node, void *state) {
@@ -18,7 +19,8 @@ static void recite(sb_node *node, void *state) {
     sb_tensor *ids = sb_empty(SB_I32, SB_SHAPE(sb_rows(meanings), 2));
     for (size_t i = 0; i < ids->size; i++) {
         const int *meaning = meanings->i32 + 4 * i;
-        ids->i32[i] = (int[]){ACTION_WORDS + meaning[1], COLOUR_WORDS + meaning[2], 0, FILLER}[sb_tick(node)];
+        const int colour_word = (has_synonyms && i % 2 ? SYNONYMS : COLOUR_WORDS) + meaning[2];
+        ids->i32[i] = (int[]){ACTION_WORDS + meaning[1], colour_word, 0, FILLER}[sb_tick(node)];
     }
     sb_send(node, 0, ids);
 }
@@ -82,7 +84,7 @@ static void the_lexicon_recovers_the_script(void **unused) {
                     {"test/active_words/landmark", 3}, {"test/active_words/addressee", 0},
                     {"test/mean_tick/action", 0},      {"test/mean_tick/landmark", 1},
                     {"test/speaking", 0.75},           {"test/speaking/action go_to", 0.75},
-                    {"test/purity", 2 / 3.0}};
+                    {"test/purity", 2 / 3.0},          {"test/one_word_each/landmark", 1}};
     for (int i = 0; i < SB_COUNT(expected); i++) {
         const json_t *value = json_object_get(results.values, expected[i].name);
         assert_true(json_is_number(value));
@@ -94,6 +96,18 @@ static void the_lexicon_recovers_the_script(void **unused) {
     assert_non_null(strstr(figures, "\"1: \u201cword 9\u201d\"")); // in the replay
     assert_non_null(strstr(figures, "\"2: \u201caction "));
     free(figures);
+    sb_results_close(&results, false);
+}
+
+static void synonyms_are_not_one_word_each(void **unused) {
+    (void)unused;
+    sb_results results = sb_results_new(NULL, "train", true);
+    has_synonyms = true;
+    sb_evaluate(scripted_stage(), 0, 0, &results, &(sig_atomic_t){0});
+    has_synonyms = false;
+    const json_t *colours = json_object_get(results.values, "test/one_word_each/landmark");
+    assert_true(json_is_number(colours) && json_number_value(colours) == 0);
+    assert_true(json_number_value(json_object_get(results.values, "test/one_word_each/action")) == 1);
     sb_results_close(&results, false);
 }
 
@@ -173,6 +187,7 @@ int main(void) {
         CORE_TEST(popular_words_earn_more),
         CORE_TEST(a_speaker_with_no_preference_is_least_certain),
         CORE_TEST(the_lexicon_recovers_the_script),
+        CORE_TEST(synonyms_are_not_one_word_each),
         CORE_TEST(a_channel_passes_mutes_and_replaces),
         CORE_TEST(noise_redraws_its_share_of_symbols),
         CORE_TEST(shuffling_keeps_the_messages_and_scrambling_their_symbols),

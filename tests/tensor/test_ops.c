@@ -298,6 +298,7 @@ static const op_case cases[] = {
     CASE(softmax_pool, 0, 0, BOX), CASE(unit_rows, 0, 0, BOX),
     CASE(matmul, 0, 0, BOX, M(19, 1)), CASE(matmul, 0, 0, M(1, 33), M(33, 47)),
     CASE(matmul, 0, 0, M(17, 531), M(531, 149)), CASE(matmul, 0, 0, M(803, 7), M(7, 29)),
+    CASE(matmul, 0, 0, M(13, 1024), M(1024, 37)),
     CASE(matmul_t, 0, 0, M(8, 275), M(211, 275)), CASE(matmul_t, 0, 0, M(601, 21), M(35, 21)),
     CASE(match, 2, 90, M(45, 19), M(90, 19)), CASE(match, 5, 9, M(7, 19), M(9, 19)),
     CASE(match_shared, 21, 30, M(7, 19), M(30, 19)),
