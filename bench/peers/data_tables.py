@@ -6,13 +6,13 @@ and ties are counted, and a fifth of them is held out.
 """
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from timing import time_or_run
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 random = np.random.default_rng(0)
 
 

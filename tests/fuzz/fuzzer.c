@@ -27,7 +27,8 @@ static void jump_back(sb_status status, const char *message, void *context) {
 
 static void give_up(int number) {
     (void)number;
-    dprintf(log_file, "one input took over %d seconds\n", MOST_SECONDS);
+    static const char message[] = "one input took too long\n";
+    (void)!write(log_file, message, sizeof message - 1);
     abort();
 }
 

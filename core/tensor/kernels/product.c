@@ -314,9 +314,10 @@ static __attribute__((noinline)) void multiply_block_in_bf16(const sb_product *p
 // A narrow tile waits for its rows of a if they are transposed and outgrow the first-level cache, or if they
 // all fall into one of its sets.
 static bool is_worth_copying(const sb_product *p, const block *b) {
-    const bool is_slow = b->a.across == 1 ? b->a.down % WAY_FLOATS == 0 && b->rows > TILE_ROWS
-                                          : b->depth * b->a.across > (size_t)8 * WAY_FLOATS;
-    return LANES < 16 && p->columns > 2 * WIDTH && is_slow;
+    if (LANES >= 16 || p->columns <= 2 * WIDTH)
+        return false;
+    return b->a.across == 1 ? b->a.down % WAY_FLOATS == 0 && b->rows > TILE_ROWS
+                            : b->depth * b->a.across > (size_t)8 * WAY_FLOATS;
 }
 
 static __attribute__((noinline)) void multiply_copy_of_block(const sb_product *p, block b, errand *to_fetch) {
