@@ -11,6 +11,8 @@ static void assert_chance(const char *folder, const char *name) {
 
 static void words_emerge_and_carry_the_goal(void **state) {
     (void)state;
+    if (SANITIZED)
+        skip(); // it would take minutes, and the other tests run the same code
     sabir_ok("run", FAST, FEW_TESTS, "seed=100", "--steps=800", "--threads=1", "--out=run");
     assert_true(final_metric("run", "test/right_landmark") > 0.8);
     assert_chance("run", "muted/right_landmark");

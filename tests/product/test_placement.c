@@ -60,7 +60,7 @@ static void the_transfer_tests_run(void **state) {
     }
     sabir_ok("run", RECIPES "referential/simclr-game.yaml", SMALL, "--steps=2", "--out=game",
              SHORT_PRETRAINING, SHORT_TEST, "stages.train.evaluate.among_all=null",
-             "stages.train.evaluate.swapped=null");
+             "stages.train.evaluate.swapped=null", "stages.train.evaluate.own_dataset=null");
     assert_true(final_metric("game", "test/accuracy") <= 1);
     assert_mentions(sabir_ok("check", RECIPES "referential/simclr-game.yaml").out,
                     "speaker_eyes: agents/alexnet, 53320 weights\n");

@@ -21,10 +21,12 @@ static void assert_same_run(const char *a, const char *b) {
 static void the_shipped_recipes_fill_a_run_folder(void **state) {
     (void)state;
     for (const char *const *name = LIST("paper", "fast"); *name; name++) {
-        const outcome result = sabir_ok("run", text(RECIPES "referential/%s.yaml", *name), "--steps", "2",
-                                        "--out", *name, "dataset=variation", "stages.train.log_every=1",
-                                        "stages.train.evaluate={test: {final_episodes: 20}, among_all: "
-                                        "{final_episodes: 3}, swapped: {final_episodes: 5}}");
+        const outcome result =
+            sabir_ok("run", text(RECIPES "referential/%s.yaml", *name), "--steps", "2",
+                     "stages.train.evaluate.own_dataset={final_episodes: 40, log: {accuracy: game.reward}}",
+                     "--out", *name, "dataset=variation", "stages.train.log_every=1",
+                     "stages.train.evaluate={test: {final_episodes: 20}, among_all: "
+                     "{final_episodes: 3}, swapped: {final_episodes: 5}}");
         assert_mentions(result.out, "test/accuracy", "test/topsim", "among_all/accuracy", "swapped/accuracy",
                         "circle", text("%s/report.html", *name));
         assert_string_equal(status_of(*name), "done");
