@@ -11,6 +11,10 @@
 
 enum { ALIGNMENT = 64, FIRST_CHUNK = 1 << 16, HUGE_PAGE = 1 << 21, FEWEST_LAZY_BYTES = 32 * HUGE_PAGE };
 
+// After an array, so that a prefetcher that runs past its end takes no lines from another thread. It is an
+// odd number of lines, so that arrays of one size start in different sets of the cache.
+enum { LEAST_STREAMED = 2048, GAP = 49 * ALIGNMENT };
+
 // Far more than any machine has, and small enough that sums of sizes cannot overflow.
 static const size_t largest_request = (size_t)1 << 46;
 
@@ -83,7 +87,7 @@ void *sb_arena_alloc(sb_arena *arena, size_t count, size_t size) {
     size_t bytes;
     SB_REQUIRE(!__builtin_mul_overflow(count, size, &bytes) && bytes <= largest_request,
                "out of memory: %zu items of %zu bytes are too many", count, size);
-    size_t taken = round_up(bytes + SB_GUARD_BYTES, ALIGNMENT);
+    size_t taken = round_up(bytes + SB_GUARD_BYTES + (bytes >= LEAST_STREAMED ? GAP : 0), ALIGNMENT);
     if (taken > arena->newest->capacity - arena->used)
         add_chunk(arena, SB_MAX(taken, arena->capacity / 2));
     void *memory = arena->newest->bytes + arena->used;
