@@ -14,7 +14,7 @@ def ours(recipe: str, *settings: str, window: int) -> Measure:
 
 
 def jax(*options: str) -> dict[str, Measure]:
-    """Enough for long episodes, on which PyTorch is several times slower and unrolling takes minutes to compile."""
+    """Enough for long episodes: PyTorch is slower at the small size, and unrolling them takes long to compile."""
     return {"JAX fp32": peer("particles_jax.py", *options)}
 
 

@@ -4,8 +4,6 @@
 
 #include "runtime/play.h"
 
-#include <png.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,51 +28,6 @@ static void every_kind_of_picture_matches_pillow(void **state) {
         const sb_tensor *view = view_of(source, item, 0, 0);
         for (size_t i = 0; i < view->size; i++) // Pillow rounds between its two passes
             assert_in_range(abs(view->u8[i] - (uint8_t)expected[item * view->size + i]), 0, 2);
-    }
-}
-
-static void save_filtered(const char *path, int width, int height, int colour, int filters, uint8_t *pixels) {
-    save(path, "");
-    FILE *file = fopen(path, "wb");
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
-    png_infop info = png_create_info_struct(png);
-    png_init_io(png, file);
-    png_set_filter(png, 0, filters);
-    png_set_compression_buffer_size(png, 100); // so that there are several IDAT chunks
-    png_set_IHDR(png, info, width, height, 8, colour, 0, 0, 0);
-    png_write_info(png, info);
-    for (int y = 0; y < height; y++)
-        png_write_row(png, pixels + y * png_get_rowbytes(png, info));
-    png_write_end(png, NULL);
-    png_destroy_write_struct(&png, &info);
-    fclose(file);
-}
-
-static void every_png_filter_gives_the_pixels_back(void **state) {
-    (void)state;
-    static const int filters[] = {PNG_FILTER_NONE, PNG_FILTER_SUB,   PNG_FILTER_UP,
-                                  PNG_FILTER_AVG,  PNG_FILTER_PAETH, PNG_ALL_FILTERS};
-    static const int types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GA, PNG_COLOR_TYPE_RGB,
-                                PNG_COLOR_TYPE_RGBA};
-    enum { HEIGHT = 9, WIDEST = 21 };
-    sb_random random = sb_seed(2);
-    for (int channels = 1; channels <= 4; channels++) {
-        for (int width = 2; width <= WIDEST; width += WIDEST - 2) {
-            const int colours = channels < 3 ? 1 : 3;
-            uint8_t pixels[SB_COUNT(filters)][HEIGHT * WIDEST * 4];
-            for (int item = 0; item < SB_COUNT(filters); item++) {
-                for (int i = 0; i < HEIGHT * width * channels; i++) // few levels, so that Paeth has ties
-                    pixels[item][i] = i % channels == colours ? 255 : 51 * sb_between(&random, 0, 5);
-                save_filtered(sb_arena_printf(arena, "f/%d.png", item), width, HEIGHT, types[channels - 1],
-                              filters[item], pixels[item]);
-            }
-            const sb_source *source = open_images("data=f", "dataset=fixed", NO_TEST);
-            for (int item = 0; item < SB_COUNT(filters); item++) {
-                const uint8_t *view = view_of(source, item, 0, 0)->u8;
-                for (size_t i = 0; i < (size_t)HEIGHT * width; i++)
-                    assert_memory_equal(view + i * colours, pixels[item] + i * channels, colours);
-            }
-        }
     }
 }
 
@@ -220,7 +173,6 @@ static void alexnet_takes_any_size(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         DATA_TEST(every_kind_of_picture_matches_pillow),
-        DATA_TEST(every_png_filter_gives_the_pixels_back),
         DATA_TEST(the_size_and_channels_suit_the_images),
         DATA_TEST(centring_keeps_the_middle),
         DATA_TEST(folders_give_classes_and_splits),

@@ -15,7 +15,12 @@
 
 #include <jerror.h> // after jpeglib.h
 
-enum { MOST_JPEG_SCANS = 500, LARGEST_FILE = 1 << 30 };
+enum { MOST_PIXELS = 1 << 26, MOST_JPEG_SCANS = 500, LARGEST_FILE = 1 << 30 };
+
+typedef struct {
+    uint8_t *bytes;
+    size_t size;
+} contents;
 
 static bool is_within_limit(picture *p, size_t width, size_t height) {
     if (width * height > MOST_PIXELS)
@@ -75,7 +80,7 @@ static void read_png(png_structp png, png_infop info, picture *p) {
     png_read_end(png, NULL);
 }
 
-static void decode_any_png(contents file, picture *p) {
+static void decode_png(contents file, int background, picture *p) {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, p, fail_png, pass_warning);
     png_infop info = png_create_info_struct(png);
     SB_REQUIRE(info, "out of memory");
@@ -83,11 +88,6 @@ static void decode_any_png(contents file, picture *p) {
     if (!setjmp(png_jmpbuf(png)))
         read_png(png, info, p);
     png_destroy_read_struct(&png, &info, NULL);
-}
-
-static void decode_png(contents file, int background, picture *p) {
-    if (!decode_plain_png(file, p))
-        decode_any_png(file, p);
     if (!*p->fault && p->size.channels % 2 == 0)
         lay_over(p, background);
 }

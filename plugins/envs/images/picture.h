@@ -3,8 +3,6 @@
 
 #include <sabir/base.h>
 
-enum { MOST_PIXELS = 1 << 26 };
-
 typedef struct {
     int width, height, channels;
 } extent;
@@ -28,15 +26,6 @@ static inline bool is_sideways(const picture *p) {
 // PNG or JPEG, whatever the name says. A JPEG may come out smaller, with both sides still `least_side` or
 // more. What is transparent is laid over the grey level `background`.
 void decode_picture(sb_arena *arena, const char *path, int least_side, int background, picture *out);
-
-typedef struct {
-    uint8_t *bytes;
-    size_t size;
-} contents;
-
-// A sound PNG of 8 bits a channel, without a palette, a transparent colour or interlacing. Its alpha stays as
-// a last channel. For any other file it does nothing, and returns false.
-bool decode_plain_png(contents file, picture *p);
 
 typedef enum { STRETCH, CENTRE } fitting;
 
