@@ -113,6 +113,7 @@ static void data(void **state) {
     (void)state;
     assert_refused(capped("check", TABLES, "attributes=20"), "limit of 16777216");
     assert_refused(capped("check", TABLES, "data=" FIXTURES "data/huge_member.npz"), "limit of 4 GiB");
+    assert_refused(capped("check", TABLES, "data=" FIXTURES "data/false_size.npz"), "its size is wrong");
     write_text("huge.csv", "");
     assert_int_equal(truncate("huge.csv", (1 << 30) + 1), 0);
     assert_refused(capped("check", TABLES, "data=huge.csv"), "huge.csv", "limit of 1 GiB");

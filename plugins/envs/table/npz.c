@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 enum { MOST_MEMBERS = 256, CHECKED_BLOCK = 1 << 16 };
+enum { DENSEST_PACKING = 1032 }; // that deflate can reach
 static const uint64_t MOST_UNPACKED = (uint64_t)4 << 30;
 
 typedef struct {
@@ -56,6 +57,8 @@ static const char *unpack(unpacker *u, const char *place, const char *packed, co
         sb_mistake("%s: unpacked, the file passes the limit of 4 GiB; save it with numpy.savez, which Sabir "
                    "reads in place",
                    place);
+    if (size / DENSEST_PACKING > info->comp_size)
+        refuse(place, "its size is wrong");
     char *copy = sb_arena_alloc(u->arena, size, 1);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     SB_REQUIRE(inflater, "out of memory");
