@@ -7,6 +7,6 @@ sweep:
   threads: 1
   metrics: [train/reward, test/reward, test/right_landmark, test/active_words, muted/reward]
   variants:
-    silent:   {set: {speech: false, stages.train.steps: 400}}   # it reaches the centroid within 100 updates
+    silent:   {set: {speech: false, stages.train.steps: 3000}}
     speaking: {}
     by-sight: {set: {nodes.policy.guesses_by_sight: true, stages.train.steps: 3000}}
